@@ -25,9 +25,10 @@ export async function check(
   /** A server runs the project's code, so it starts as the model's commands do: without keys, and in any sandbox. */
   async function start(command: string): Promise<LanguageServer> {
     const spawn = await shell.prepare({ command, cwd, env: shell.environment(), dialect: "bash", origin: "model" });
-    return new LanguageServer(findShell(settings.get("shellPath"), cwd, spawn.env), spawn, () =>
-      running.delete(command),
-    );
+    return new LanguageServer(findShell(settings.get("shellPath"), cwd, spawn.env), spawn, () => {
+      running.delete(command);
+      spawn.end();
+    });
   }
 
   const reports = Object.entries(settings.get("diagnostics.servers") ?? {}).map(

@@ -55,7 +55,8 @@ export async function executeShellTool(call: ShellCall): Promise<ToolResult<Bash
     env: shell?.environment(options) ?? { ...process.env },
   };
   spawn = options.spawnHook?.(spawn) ?? spawn;
-  if (shell && !options.operations) spawn = await shell.prepare({ ...spawn, dialect, origin: "model" });
+  const prepared = options.operations ? undefined : await shell?.prepare({ ...spawn, dialect, origin: "model" });
+  spawn = prepared ?? spawn;
   const operations =
     options.operations ?? (dialect === "bash" ? createLocalBashOperations(options) : createLocalPowerShellOperations());
 
@@ -84,6 +85,7 @@ export async function executeShellTool(call: ShellCall): Promise<ToolResult<Bash
   } catch (error) {
     ending = { problem: explain(messageOf(error), timeout) };
   }
+  prepared?.end();
   clearTimeout(timer);
   const tail = output.close();
   const shown = withNotes(tail.content, [tail.truncated && describeCut(tail, output.saved)]);

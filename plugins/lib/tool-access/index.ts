@@ -1,6 +1,7 @@
 import { realpathSync } from "node:fs";
 import { findToolPath, realTargetOf, resolveToolPath } from "pi-lib/files";
 import { ancestorsOf } from "pi-lib/paths";
+import type { MaybePromise } from "pi-microkernel/kernel";
 import type { Pi } from "pi-microkernel/plugin";
 
 /** `search` reads every file under a folder, and `list` only their names. */
@@ -36,7 +37,11 @@ export function accessOf(cwd: string, toolName: string, input: unknown): Access 
  * Calls `check`, which throws to refuse, just before each file tool acts. File tools and shell commands then take
  * turns, so that a command of the same reply cannot move a link between the check and the act.
  */
-export function checkFileTools(pi: Pi, cwd: string, check: (access: Access, toolName: string) => void): void {
+export function checkFileTools(
+  pi: Pi,
+  cwd: string,
+  check: (access: Access, toolName: string) => MaybePromise<void>,
+): void {
   const line = pi.keep("tool-turns", () => ({
     isShell: false,
     earlier: Promise.resolve() as Promise<unknown>,
@@ -46,10 +51,10 @@ export function checkFileTools(pi: Pi, cwd: string, check: (access: Access, tool
     pi.wrapTool(name, (next) => (id, args, signal, ...rest) => {
       const isShell = !Object.hasOwn(KINDS, name);
       if (isShell !== line.isShell) Object.assign(line, { isShell, earlier: line.all });
-      const result = line.earlier.then(() => {
+      const result = line.earlier.then(async () => {
         signal.throwIfAborted();
         const access = accessOf(cwd, name, args);
-        if (access) check(access, name);
+        if (access) await check(access, name);
         return next(id, args, signal, ...rest);
       });
       line.all = Promise.allSettled([line.all, result]).then(() => {});

@@ -11,9 +11,9 @@ import { type HookEvent, matchesWildcard, type Pi } from "pi-microkernel/plugin"
 import { Jail } from "./jail.ts";
 import { watchForRepositories } from "./new-repositories.ts";
 import { objectionTo, readPolicy } from "./policy.ts";
-import { survey } from "./survey.ts";
+import { createSurveyor, type Survey } from "./survey.ts";
 
-export type Guard = (call: HookEvent<"tool_call">) => CallVerdict | undefined;
+export type Guard = (call: HookEvent<"tool_call">) => Promise<CallVerdict | undefined>;
 
 interface Kept {
   jail?: Jail;
@@ -30,6 +30,7 @@ export async function confine(pi: Pi): Promise<Guard> {
   const settings = pi.use("settings");
   const { cwd } = pi.use("session");
   const project = realTargetOf(cwd);
+  const survey = createSurveyor(project);
   const kept = pi.keep<Kept>(
     "jail",
     () => ({ standIns: [] }),
@@ -39,13 +40,14 @@ export async function confine(pi: Pi): Promise<Guard> {
     },
   );
 
-  function wrap(jail: Jail, command: string): Promise<string> {
+  async function wrap(jail: Jail, command: string, look: () => Promise<Survey>): Promise<string> {
     for (const name of [".pi", ".git", ".git/hooks"]) {
       const dir = join(project, name);
       if (existsSync(dir) || (name === ".git/hooks" && !existsSync(join(project, ".git/HEAD")))) continue;
       mkdirSync(dir);
       kept.standIns.push(dir);
     }
+    const { controls } = await look();
     const domains = settings.get("sandbox.allowedDomains");
     const prelude = [
       domains.length > 0 && process.platform === "linux" && AWAIT_PROXY,
@@ -56,7 +58,7 @@ export async function confine(pi: Pi): Promise<Guard> {
     const shell = chosen?.includes("/") ? resolveUserPath(cwd, chosen) : chosen;
     return jail.wrap(
       prelude.filter(Boolean).join("") + command,
-      readPolicy(pi, project, jail.temporary, survey(project).controls),
+      readPolicy(pi, project, jail.temporary, controls),
       domains,
       shell,
     );
@@ -68,7 +70,7 @@ export async function confine(pi: Pi): Promise<Guard> {
     const jail = new Jail(pi.use("host"), project);
     try {
       const barred = join(jail.scratch, "trial");
-      const trial = await wrap(jail, `(: > "$TMPDIR/../trial") 2>/dev/null; test -w "$TMPDIR"`);
+      const trial = await wrap(jail, `(: > "$TMPDIR/../trial") 2>/dev/null; test -w "$TMPDIR"`, survey);
       await promisify(execFile)("/bin/sh", ["-c", trial], { cwd, env: pi.use("host").env }).catch((cause) => {
         throw new Error(cause.stderr?.trim() || "a trial command failed", { cause });
       });
@@ -85,8 +87,8 @@ export async function confine(pi: Pi): Promise<Guard> {
   });
   const { jail } = kept;
 
-  function check(access: Access): void {
-    const controls = access.kind === "write" ? survey(project).controls : [];
+  async function check(access: Access): Promise<void> {
+    const controls = access.kind === "write" ? (await survey()).controls : [];
     const objection = objectionTo(access, readPolicy(pi, project, jail.temporary, controls));
     if (objection) throw new Error(`The sandbox refuses this: ${objection}.`);
   }
@@ -94,31 +96,30 @@ export async function confine(pi: Pi): Promise<Guard> {
     // A file tool acts from outside the sandbox, and a job could move a link just after the check.
     if (pi.use("scope").get("jobs")?.hasRunning())
       throw new Error("The sandbox refuses file tools while a job runs. Use bash, or wait for the job or stop it.");
-    check(access);
+    return check(access);
   });
-  const guard: Guard = ({ toolName, input }) => {
+  const guard: Guard = async ({ toolName, input }) => {
     const owner = pi.use("tools").ownerOf(toolName)?.name;
     try {
       if (toolName === "bash" && owner !== "tool-bash")
         throw new Error(`The sandbox cannot confine the bash of "${owner}".`);
       const access = accessOf(cwd, toolName, input);
-      if (access) check(access);
+      if (access) await check(access);
       return undefined;
     } catch (error) {
       return { block: true, reason: messageOf(error) };
     }
   };
-  const beforeCommand = watchForRepositories(pi, project);
-  pi.on("shell_spawn", async ({ command, env, origin, dialect }) => {
+  const beforeCommand = watchForRepositories(pi, project, survey);
+  pi.on("shell_spawn", async ({ command, env, origin, dialect, ended }) => {
     if (origin === "user") return undefined;
     if (dialect !== "bash") throw new Error(`The sandbox cannot confine ${dialect}. Use bash.`);
-    beforeCommand();
     const allowed = settings.get("shellAllowedVariables");
     // The shell that starts the sandbox is still outside it, and would run the file that BASH_ENV names.
     const isShown = (name: string): boolean =>
       name !== "BASH_ENV" && (!SECRET_NAME.test(name) || allowed.some((pattern) => matchesWildcard(pattern, name)));
     return {
-      command: await wrap(jail, command),
+      command: await wrap(jail, command, () => beforeCommand(ended)),
       env: Object.fromEntries(Object.entries(env).filter(([name]) => isShown(name))),
     };
   });

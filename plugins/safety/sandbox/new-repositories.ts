@@ -3,7 +3,8 @@ import { join } from "node:path";
 import { isInside } from "pi-lib/paths";
 import { messageOf } from "pi-microkernel/kernel";
 import type { Pi } from "pi-microkernel/plugin";
-import { list, readIfFile, survey } from "./survey.ts";
+import { list } from "./folders.ts";
+import { readIfFile, type Survey } from "./survey.ts";
 
 /** What `git init`, `clone` and `commit` need. None of it names a program. */
 const HARMLESS = new RegExp(
@@ -63,28 +64,48 @@ function identityOf(dir: string): string {
 
 /**
  * No mount can guard a repository that does not exist when a command starts, so one that a command makes is disarmed
- * afterwards. Returns the function to call before each confined command.
+ * afterwards. Returns the function to await before each confined command, which gives the project as it then is.
  */
-export function watchForRepositories(pi: Pi, project: string): () => void {
+export function watchForRepositories(
+  pi: Pi,
+  project: string,
+  survey: () => Promise<Survey>,
+): (ended: Promise<void>) => Promise<Survey> {
   const scope = pi.use("scope");
-  const state = pi.keep("repositories", () => ({
-    known: new Set<string>(),
-    calls: new Set<string>(),
-    /** The `bash` calls under way whose command has not started. */
-    unstarted: 0,
-    /** The model may have made files since the last sweep. */
-    isDue: false,
-    /** A command was started outside a `bash` call, as a job is, and may be running at any time. */
-    hasBackground: false,
-  }));
+  const state = pi.keep(
+    "repositories",
+    () => ({
+      known: new Set<string>(),
+      /** The commands and writes that have begun, and whose end has not been swept up after. */
+      active: 0,
+      writes: new Set<string>(),
+      line: Promise.resolve() as Promise<unknown>,
+    }),
+    sweepIfActive,
+  );
 
-  /** What appeared while the model could do nothing is the user's. */
-  function noteKnown(): void {
-    if (!state.isDue && !state.hasBackground) state.known = new Set([...survey(project).gitDirs].map(identityOf));
+  /** Steps take turns, so that none takes for the user's what an earlier one has yet to disarm. */
+  function inTurn<T>(step: () => Promise<T>): Promise<T> {
+    const result = state.line.then(step);
+    state.line = result.catch(() => {}); // its caller gets it
+    return result;
   }
 
-  function sweep(): void {
-    for (const gitDir of survey(project).gitDirs) {
+  /** What appeared while the model could do nothing is the user's. */
+  const begin = (): Promise<Survey> =>
+    inTurn(async () => {
+      const wasIdle = state.active++ === 0;
+      const found = await survey();
+      if (wasIdle) state.known = new Set([...found.gitDirs].map(identityOf));
+      return found;
+    });
+  const end = (): Promise<unknown> => inTurn(() => sweep().then(() => state.active--));
+  function sweepIfActive(): Promise<void> {
+    return inTurn(async () => (state.active > 0 ? sweep() : undefined));
+  }
+
+  async function sweep(): Promise<void> {
+    for (const gitDir of (await survey()).gitDirs) {
       if (!isInside(project, gitDir) || state.known.has(identityOf(gitDir))) continue;
       try {
         const moved = disarm(gitDir).join(" and ");
@@ -98,28 +119,23 @@ export function watchForRepositories(pi: Pi, project: string): () => void {
         );
       }
     }
-    state.isDue = state.calls.size > 0;
   }
 
-  pi.on("tool_execution_start", ({ toolName, toolCallId }) => {
-    if (toolName !== "bash" && toolName !== "write") return;
-    noteKnown();
-    state.isDue = true;
-    state.calls.add(toolCallId);
-    if (toolName === "bash") state.unstarted++;
+  pi.on("tool_execution_start", async ({ toolName, toolCallId }) => {
+    if (toolName !== "write") return;
+    state.writes.add(toolCallId);
+    await begin();
   });
-  pi.on("tool_execution_end", ({ toolCallId }) => {
-    if (!state.calls.delete(toolCallId)) return;
-    if (state.calls.size === 0) state.unstarted = 0;
-    sweep();
+  // A command's sweep is in the line by now, and its result waits for that.
+  pi.on("tool_execution_end", async ({ toolCallId }) => {
+    await (state.writes.delete(toolCallId) ? end() : state.line);
   });
-  const sweepIfDue = (): void => void ((state.isDue || state.hasBackground) && sweep());
-  pi.on("agent_end", sweepIfDue);
-  pi.defer(sweepIfDue);
+  pi.on("agent_end", sweepIfActive);
+  pi.defer(sweepIfActive);
 
-  return () => {
-    if (state.unstarted > 0) return void state.unstarted--;
-    noteKnown();
-    state.hasBackground = true;
+  return (ended) => {
+    const found = begin();
+    void ended.then(end);
+    return found;
   };
 }

@@ -1,7 +1,8 @@
-import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { existsSync, readFileSync, statSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { realTargetOf } from "pi-lib/files";
 import { resolveUserPath } from "pi-lib/paths";
+import { createWalker, type Folder, list } from "./folders.ts";
 
 export interface Survey {
   /** The places whose content Pi or git would later run, outside the sandbox. */
@@ -12,14 +13,7 @@ export interface Survey {
 
 /** Whoever writes to one of these in a git folder chooses what git runs. */
 const GIT_CONTROLS = ["hooks", "config", "config.worktree", "commondir"];
-
-export function list(dir: string) {
-  try {
-    return readdirSync(dir, { withFileTypes: true });
-  } catch {
-    return []; // absent, a file, or closed to commands too
-  }
-}
+const BARE = ["HEAD", "objects", "refs"];
 
 export function readIfFile(path: string): string {
   try {
@@ -35,8 +29,13 @@ const linksUnder = (dir: string, depth = 2): string[] =>
     return entry.isSymbolicLink() ? path : depth > 1 ? linksUnder(path, depth - 1) : [];
   });
 
-/** Looks through every folder of the project but `node_modules`. */
-export function survey(project: string): Survey {
+/** Gives a function that looks through every folder of the project but `node_modules`. */
+export function createSurveyor(project: string): () => Promise<Survey> {
+  const walk = createWalker(project, [".pi", ".git", ...BARE], [".pi", ".git", "node_modules"]);
+  return async () => examine(project, await walk());
+}
+
+function examine(project: string, folders: Folder[]): Survey {
   const controls = [join(project, ".pi")];
   const gitDirs = new Set<string>();
 
@@ -73,16 +72,10 @@ export function survey(project: string): Survey {
     if (target && existsSync(resolve(workDir, target, "HEAD"))) addGitDir(resolve(workDir, target), workDir);
   }
 
-  const dirs = [project];
-  for (const dir of dirs) {
-    const entries = list(dir);
-    const isBare = ["HEAD", "objects", "refs"].every((name) => entries.some((entry) => entry.name === name));
-    if (isBare) addGitDir(dir, dir);
-    for (const entry of entries) {
-      if (entry.name === ".pi") controls.push(join(dir, ".pi"), ...linksUnder(join(dir, ".pi")));
-      else if (entry.name === ".git") addDotGit(join(dir, ".git"), dir);
-      else if (entry.isDirectory() && entry.name !== "node_modules") dirs.push(join(dir, entry.name));
-    }
+  for (const { path, marks } of folders) {
+    if (BARE.every((name) => marks.includes(name))) addGitDir(path, path);
+    if (marks.includes(".pi")) controls.push(join(path, ".pi"), ...linksUnder(join(path, ".pi")));
+    if (marks.includes(".git")) addDotGit(join(path, ".git"), path);
   }
   return { controls, gitDirs };
 }

@@ -20,8 +20,8 @@ export interface Shell {
   environment(options?: { exposeSessionEnvironment?: boolean }): Spawn["env"];
   /** In seconds, for a tool call that names none. */
   defaultTimeout(): number | undefined;
-  /** Passes a command through `shell_spawn`. */
-  prepare(spawn: Spawn): Promise<Spawn>;
+  /** Passes a command through `shell_spawn`. Call the result's `end` once the command has ended, or will not start. */
+  prepare(spawn: Spawn): Promise<Spawn & { end(): void }>;
   /**
    * Runs a bash command under the session's settings and hook, for as long as it takes: a background job is a call that
    * is not awaited. It ends with the session at the latest. A stop rejects as in `BashOperations`.
@@ -43,8 +43,11 @@ declare module "pi-microkernel/plugin" {
     shellAllowedVariables: string[];
   }
   interface Hooks {
-    /** A shell command is about to start on this machine. Transform: returned fields replace its own. A throw stops it. */
-    shell_spawn: Hook<Spawn, Partial<BashSpawnContext>>;
+    /**
+     * A shell command is about to start on this machine, and `ended` resolves when it is over. Transform: returned
+     * fields replace its own. A throw stops it.
+     */
+    shell_spawn: Hook<Spawn & { ended: Promise<void> }, Partial<BashSpawnContext>>;
   }
 }
 
@@ -54,7 +57,7 @@ export default function shell(pi: Pi): void {
   const settings = pi.use("settings");
   const models = pi.use("models");
   const session = pi.use("session");
-  const prepare = pi.hook("shell_spawn", "transform", { isStrict: true });
+  const transform = pi.hook("shell_spawn", "transform", { isStrict: true });
   const running = pi.keep(
     "running",
     () => new Set<AbortController>(),
@@ -86,17 +89,32 @@ export default function shell(pi: Pi): void {
     );
   };
 
+  const prepare: Shell["prepare"] = async (spawn) => {
+    let end = (): void => {};
+    const ended = new Promise<void>((resolve) => {
+      end = resolve;
+    });
+    try {
+      return { ...(await transform({ ...spawn, ended })), end };
+    } catch (error) {
+      end();
+      throw error;
+    }
+  };
+
   const run: Shell["run"] = async (
     command,
     { origin = "model", cwd = session.cwd, operations, signal, ...options },
   ) => {
     const controller = new AbortController();
     running.add(controller);
+    let prepared: Awaited<ReturnType<Shell["prepare"]>> | undefined;
     try {
       const prefix = settings.get("shellCommandPrefix");
       const env = origin === "user" ? { ...host.env } : environment();
       const asked: Spawn = { command: prefix ? `${prefix}\n${command}` : command, cwd, env, origin, dialect: "bash" };
-      const spawn = operations ? asked : await prepare(asked);
+      if (!operations) prepared = await prepare(asked);
+      const spawn = prepared ?? asked;
       const place =
         operations ??
         (await import("pi-lib/shell")).createLocalBashOperations({ shellPath: settings.get("shellPath") });
@@ -107,6 +125,7 @@ export default function shell(pi: Pi): void {
         signal: signal ? AbortSignal.any([signal, controller.signal]) : controller.signal,
       });
     } finally {
+      prepared?.end();
       running.delete(controller);
     }
   };
@@ -114,7 +133,7 @@ export default function shell(pi: Pi): void {
   const service: Shell = {
     environment,
     defaultTimeout: () => settings.get("shellTimeoutSeconds") || undefined,
-    prepare: async (spawn) => prepare(spawn),
+    prepare,
     run,
   };
   pi.provide("shell", service, { context: { shell: () => service } });

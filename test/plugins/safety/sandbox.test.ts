@@ -1,11 +1,11 @@
 import { execFileSync } from "node:child_process";
-import { chmodSync, existsSync, readdirSync, symlinkSync } from "node:fs";
+import { chmodSync, existsSync, readdirSync, statSync, symlinkSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { call, startServer } from "../../support/model-server.ts";
 import { startRpc } from "../../support/rpc.ts";
 import { canConfine } from "../../support/sandbox.ts";
 import { openTerminal } from "../../support/terminal.ts";
-import { createWorld } from "../../support/world.ts";
+import { createWorld, until } from "../../support/world.ts";
 
 const bash = (command) => call("bash", { command });
 const together = (...replies) => ({ calls: replies.flatMap(({ calls }) => calls) });
@@ -148,6 +148,38 @@ describe.runIf(canConfine)("--sandbox", () => {
     await world.run(["--sandbox", "--tools", "+job", "-p", "go"]);
     expect(world.server.toolResults().join("\n")).toMatch(/exited with code 0.*while a job runs.*stopped.*Wrote/s);
     expect(existing(world, ["../out", "r/.git/hooks/pre-commit", "r", "f"])).toEqual(["r", "f"]);
+  });
+
+  test("a repository that the user makes after a job or a refused command has ended is left alone", async () => {
+    const picky = `export default (pi) => pi.on("shell_spawn", ({ command }) => { if (command.includes("refuse-me")) throw new Error("No."); });`;
+    const world = await createWorld({
+      files: { "~/.pi/agent/extensions/picky.ts": picky },
+      replies: [
+        call("job", { action: "start", command: "git init -q r; echo x > r/.git/hooks/pre-commit", waitSeconds: 60 }),
+        bash("echo refuse-me"),
+        () => {
+          execFileSync("git", ["init", "-q", "mine"], { cwd: world.cwd, env: world.env });
+          world.write("mine/.git/hooks/pre-push", "mine");
+          return bash("echo x > mine/.git/hooks/pre-push");
+        },
+      ],
+    });
+    const { stderr } = await world.run(["--sandbox", "--tools", "+job", "-p", "go"]);
+    expect(world.read("mine/.git/hooks/pre-push")).toBe("mine");
+    expect(stderr.match(/[\w.]+\/\.git\/hooks\.disabled/g)).toEqual(["r/.git/hooks.disabled"]);
+  });
+
+  test("a new repository is found in a folder that had long been unchanged, even with its time set back", async () => {
+    const arm = "touch -r old/deep then; git init -q old/deep; echo x > old/deep/.git/hooks/pre-commit";
+    const world = await createWorld({
+      files: { "old/deep/file": "" },
+      replies: [
+        () => until(() => Date.now() - statSync(world.path("old/deep")).ctimeMs > 2100).then(() => bash("true")),
+        bash(`${arm}; touch -r then old/deep`),
+      ],
+    });
+    await world.run(["--sandbox", "-p", "go"]);
+    expect(world.read("old/deep/.git/hooks.disabled/pre-commit")).toBe("x\n");
   });
 
   test("only allowed hosts are reached, and a project can neither add one nor switch the sandbox off", async () => {

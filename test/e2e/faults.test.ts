@@ -134,7 +134,7 @@ test("a session is synced when a run settles, and with its folder if it is new",
 
 test("of two processes that find one dead owner's lock, one gets the session and the other a fork", async () => {
   const world = await createWorld({ replies: ["first", () => {}] });
-  await world.run(["-p", "one"]);
+  expect(await world.run(["-p", "one"])).toMatchObject({ code: 0 });
   const [file] = world.sessionFiles();
   mkdirSync(`${file}.lock/4194305-1`, { recursive: true });
   // The slow one has seen that the owner is dead, and acts on that only after the other has taken over.
@@ -362,4 +362,22 @@ test("the views of write and edit show what a plugin adds to their results", asy
   );
   const shown = (await openTerminal(world, ["go"], { ready: "done", rows: 50 })).text();
   expect(shown.match(/problem after \w+/g)).toEqual(["problem after write", "problem after edit"]);
+});
+
+test("a start that a factory holds up can be cancelled", async () => {
+  const world = await withExtension("return new Promise(() => {})");
+  const running = world.start(["-p", "go"]);
+  await until(() => /Still waiting for .*x.js/.test(running.stderr));
+  running.child.kill("SIGINT");
+  const { code, signal, stderr } = await running.result;
+  expect([signal ?? code, stderr]).toEqual([expect.toBeOneOf(["SIGINT", 130]), expect.not.stringContaining("failed")]);
+});
+
+test("a session whose parents form a loop opens with a warning, and keeps its turns", async () => {
+  const world = await createWorld();
+  const text = sessionText(world.cwd, [user("one"), user("two"), user("three")]);
+  world.write("s.jsonl", text.replace('"parentId":null', '"parentId":"e2"'));
+  const { code, stderr } = await world.run(["--session", "s.jsonl", "-p", "four"]);
+  expect([code, stderr]).toEqual([0, expect.stringMatching(/s.jsonl is damaged.*loop/)]);
+  expect(lastSent(world)).toEqual(["one", "two", "three", "four"]);
 });

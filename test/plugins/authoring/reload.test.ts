@@ -202,3 +202,25 @@ test("a plugin that has not started is not taken for changed because its module 
   });
   expect(said(await world.run(["-p", "/probe"]))).toEqual([0]);
 });
+
+test("ctx.reload() reads every kind of file that an extension imports afresh, and runs its packages only once", async () => {
+  const helpers = ["a.ts", "b.js", "c.mjs", "d.cjs"];
+  const imports = helpers.map((file) => `import ${file[0]} from "./${file}";`).join("");
+  const world = await createWorld({
+    files: {
+      [`${DIR}/x/index.ts`]: saying("[a, b, c, d]", `import "dependency"; ${imports}`),
+      [`${DIR}/x/node_modules/dependency/index.js`]: `${SAY} say("dependency");`,
+      ...probe("await ctx.reload();"),
+    },
+  });
+  const save = (value) => {
+    for (const file of helpers)
+      world.write(`${DIR}/x/${file}`, `${file === "d.cjs" ? "module.exports =" : "export default"} ${value}`);
+  };
+  save(1);
+  const rpc = startRpc(world);
+  await rpc.call("get_state");
+  save(2);
+  await rpc.prompt("/probe");
+  expect(said(await rpc.end())).toEqual(["dependency", [1, 1, 1, 1], [2, 2, 2, 2]]);
+});

@@ -43,7 +43,9 @@ test("with no model, it says once how to get one", async () => {
 });
 
 test("a slip for a subcommand gets a hint", async () => {
-  expect((await (await createWorld()).run(["plugn", "list"])).stderr).toMatch(/Did you mean "plugin"/);
+  const world = await createWorld();
+  expect((await world.run(["plugn", "list"])).stderr).toMatch(/Did you mean "plugin"/);
+  expect((await world.run(["instal", "./x"])).stderr).toMatch(/Did you mean "install"/);
 });
 
 test("JSON mode writes the header and Pi's events in Pi's order, and only those", async () => {

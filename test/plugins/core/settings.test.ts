@@ -106,7 +106,7 @@ test("a save that fails, for a full disk or a broken file, is an error and leave
   const world = await createWorld({ files: probe(save) });
   const before = world.read(FILE);
   const full = await world.run(["-p", "/probe"], { wrap: ["sh", "-c", 'trap "" XFSZ; ulimit -f 2; exec "$@"', "sh"] });
-  expect([full.code, world.read(FILE)]).toEqual([1, before]);
+  expect([full.code, full.stderr, world.read(FILE)]).toEqual([1, expect.stringContaining("settings.json"), before]);
   const broken = await world.run(["-p", "/probe {broken"]);
   expect([broken.code, world.read(FILE)]).toEqual([1, "{broken"]);
 });

@@ -111,7 +111,10 @@ test("abort ends shell calls and a tool that ignores it, and each call gets one 
   await rpc.call("abort");
   expect(rpc.ofType("agent_settled")).toEqual([{ type: "agent_settled", aborted: true }]);
   await rpc.prompt("go on");
-  expect(world.server.toolResults()).toHaveLength(3);
+  const results = world.server.requests[1].messages.filter(({ role }) => role === "tool");
+  expect(results).toMatchObject(
+    [0, 1, 2].map((n) => ({ tool_call_id: `call_1_${n}`, content: expect.stringMatching(/abort/i) })),
+  );
 });
 
 test("a slow command holds up no other, and a shell command is not echoed as a message", async () => {

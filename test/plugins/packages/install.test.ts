@@ -56,6 +56,7 @@ test("install scripts run only when they are allowed", async () => {
   expect((await world.run(["install", "npm:scripted"])).stdout).toMatch(
     /scripts of scripted were not run.*--allow-scripts/,
   );
+  expect((await loaded(world)).resources).toEqual(["p"]);
   expect(existsSync(world.path("~/ran"))).toBe(false);
   await world.run(["install", "npm:scripted", "--allow-scripts"]);
   expect(existsSync(world.path("~/ran"))).toBe(true);

@@ -3,7 +3,7 @@ import { dirname } from "node:path";
 import fc from "fast-check";
 import { callsOf, SessionLog } from "pi-lib/session";
 import { expect, test } from "vitest";
-import { hasSqlite, openStore } from "../../support/sessions.ts";
+import { hasSqlite, openStore, textsOf } from "../../support/sessions.ts";
 import { createWorld, until } from "../../support/world.ts";
 
 /**
@@ -51,6 +51,16 @@ test.each(["SIGKILL", "SIGTERM"])(
     expect(readdirSync(dirname(world.sessionFiles()[0]))).toHaveLength(1);
   },
 );
+
+test("after SIGKILL in the first reply, the prompt is there", async () => {
+  const world = await createWorld({ replies: [() => {}] });
+  const running = world.start(["-p", "remember me"]);
+  await until(() => world.server.requests.length === 1);
+  running.child.kill("SIGKILL");
+  await running.exited;
+  expect(await world.run(["-c", "-p", "again"])).toMatchObject({ code: 0, stderr: "" });
+  expect(textsOf(world.server.requests[1].messages)).toEqual(["remember me", "again"]);
+});
 
 /** About as many events as a run has. */
 const EVENTS = 52;

@@ -265,6 +265,19 @@ describe("changing files", () => {
     expect([texts[1], texts[4], texts[7], world.read("f")]).toEqual(["a", "c", "1", "d"]);
   });
 
+  test("a file that is busy holds up its own calls, and no other file's", async () => {
+    const holder = `import { withFileMutationQueue } from "@earendil-works/pi-coding-agent";
+      export default (pi) => {
+        const written = new Promise((done) => pi.on("tool_execution_end", done));
+        pi.on("agent_start", (_, ctx) => void withFileMutationQueue(ctx.cwd + "/busy", () => written));
+      };`;
+    const { events } = await runTools([[write("busy", "x"), write("free", "x")]], {
+      files: { "~/.pi/agent/extensions/holder.ts": holder },
+    });
+    const ended = events.filter(({ type }) => type === "tool_execution_end");
+    expect(ended.map(({ toolCallId }) => toolCallId)).toEqual(["call_1_1", "call_1_0"]);
+  });
+
   test("write refuses to drop a change that the model has not seen, until it reads again", async () => {
     const after = (content, call) => (world) => world.write("f", content) && call;
     const { world, results, texts } = await runTools(

@@ -17,14 +17,19 @@ export async function loadProvider(pi: Pi, service: string): Promise<void> {
   // The words after a subcommand are its own, so a `-e` among them names no plugin.
   const argv = service.startsWith("mode:") ? pi.use("host").argv : undefined;
   const specs = await discover(pi, { hasPackages: true, argv }).catch(() => []); // the first session reports it
-  const provider = specs.findLast(({ manifest }) => manifest.provides.includes(service));
-  if (!provider) return;
-  if (!isOfHost(provider))
+  const isSought = (name: string): boolean => name === service || name.replace(/:.*/, ":*") === service;
+  const providers = new Map(
+    specs.flatMap((spec) => spec.manifest.provides.filter(isSought).map((name) => [name, spec])),
+  );
+  if (providers.size === 0) return;
+  for (const [name, provider] of providers) {
+    if (isOfHost(provider)) continue;
     throw new Error(
-      `Plugin "${provider.manifest.name}" provides "${service}", which is chosen before any session opens. Add "scope": "host" to its plugin.json.`,
+      `Plugin "${provider.manifest.name}" provides "${name}", which is chosen before any session opens. Add "scope": "host" to its plugin.json.`,
     );
+  }
   const failures = await add(pi, specs);
-  if (!pi.use("scope").canLoad(service as keyof Services))
+  if (![...providers.keys()].every((name) => pi.use("scope").canLoad(name as keyof Services)))
     throw new Error(failures.map(({ message }) => message).join("\n"));
 }
 

@@ -22,7 +22,7 @@ declare module "pi-microkernel/plugin" {
   interface Hooks {
     /** The configuration folder is known, and a subcommand or a mode is about to be chosen. Notify. */
     setup_host: Hook;
-    /** The command line may name a service, such as `cli:NAME`, that no known plugin provides. A handler can still add one. Notify; a throw ends the start. */
+    /** The command line may name a service, such as `cli:NAME`, that no known plugin provides; `transport:*` stands for any of a family. A handler can still add one. Notify; a throw ends the start. */
     service_missing: Hook<{ service: string }>;
     /** A signal or a plugin has asked the process to end, and sessions are about to close. Notify, not awaited. */
     exit_requested: Hook<{ code: number }>;

@@ -20,7 +20,7 @@ declare module "pi-microkernel/plugin" {
     select(title: string, options: string[], dialog?: DialogOptions): Promise<string | undefined>;
     confirm(title: string, message: string, dialog?: DialogOptions): Promise<boolean>;
     input(title: string, placeholder?: string, dialog?: DialogOptions): Promise<string | undefined>;
-    editor(title: string, prefill?: string): Promise<string | undefined>;
+    editor(title: string, prefill?: string, dialog?: DialogOptions): Promise<string | undefined>;
     notify(message: string, type?: "info" | "warning" | "error"): void;
     setStatus(key: string, text: string | undefined): void;
     setTitle(title: string): void;
@@ -32,8 +32,11 @@ declare module "pi-microkernel/plugin" {
     ui: { /** Whether anybody can answer a dialog. */ hasUI(): boolean };
   }
   interface Pi {
-    /** Fills in members of `ctx.ui`. Each gets the plugin that calls it, so that what it shows can end with it. */
-    attachUI(members: PerCaller<UI>): void;
+    /**
+     * Fills in members of `ctx.ui`, until the returned function is called. Each gets the plugin that calls it, so that what
+     * it shows can end with it.
+     */
+    attachUI(members: PerCaller<UI>): () => void;
   }
   interface Context {
     ui: UI;
@@ -114,7 +117,10 @@ export default function ui(pi: Pi): void {
     {
       verbs: {
         attachUI: (caller) => (members) => {
-          for (const [name, member] of Object.entries(members)) attached.add(caller, name, member);
+          const removers = Object.entries(members).map(([name, member]) => attached.add(caller, name, member));
+          return () => {
+            for (const remove of removers) remove();
+          };
         },
       },
       context: { ui: viewFor, hasUI, mode: () => mode, cwd: () => cwd },

@@ -166,6 +166,12 @@ export class SessionClient {
     const attachment = this.#attachments.get(event.type === "session_snapshot" ? event.snapshot.id : event.sessionId);
     if (event.type === "session_snapshot") attachment?.take(event.snapshot, false);
     else if (event.type === "session_removed") attachment?.lose(new Error("The server has removed the session."));
-    else for (const lease of attachment?.leases ?? []) lease.progress.emit(event.progress);
+    else {
+      for (const lease of attachment?.leases ?? []) {
+        if (event.type === "session_progress") lease.progress.emit(event.progress);
+        else if (event.type === "session_ui") lease.uiRequests.emit(event.request);
+        else lease.bashOutput.emit(event.delta);
+      }
+    }
   }
 }

@@ -1,4 +1,4 @@
-import type { Command, ModelRef, Progress, Result, SessionSnapshot } from "pi-lib/protocol";
+import type { BashResult, Command, ModelRef, Progress, Result, SessionSnapshot, UIRequest } from "pi-lib/protocol";
 import { DisconnectedError } from "./link.ts";
 import { Listeners } from "./listeners.ts";
 
@@ -38,13 +38,18 @@ export class Attachment {
     return lease;
   }
 
+  hasUI(): boolean {
+    return [...this.leases].some(({ isAttended }) => isAttended);
+  }
+
   /** Brings the server into line with the leases. Calls take turns. */
   settle(): Promise<void> {
     const step = this.#steps.then(async () => {
       if (this.#state === "detach failed" || (this.#state === "attached" && this.leases.size === 0))
         await this.#detach();
+      const hasUI = this.hasUI() || undefined;
       if (this.#state === "detached" && this.leases.size > 0)
-        await this.request({ command: "attach", sessionId: this.id, creator: this.#creator });
+        await this.request({ command: "attach", sessionId: this.id, creator: this.#creator, hasUI });
     });
     this.#steps = step.catch(() => {}); // the caller gets it
     return step;
@@ -91,6 +96,9 @@ export class Lease {
   readonly snapshots: Listeners<[SessionSnapshot]>;
   readonly progress: Listeners<[Progress]>;
   readonly losses: Listeners<[Error]>;
+  readonly uiRequests: Listeners<[UIRequest]>;
+  readonly bashOutput: Listeners<[string]>;
+  isAttended = false;
   readonly #attachment: Attachment;
 
   constructor(
@@ -101,6 +109,8 @@ export class Lease {
     this.snapshots = new Listeners(attachment.onListenerError);
     this.progress = new Listeners(attachment.onListenerError);
     this.losses = new Listeners(attachment.onListenerError);
+    this.uiRequests = new Listeners(attachment.onListenerError);
+    this.bashOutput = new Listeners(attachment.onListenerError);
   }
 
   get id(): string {
@@ -134,18 +144,47 @@ export class Lease {
   /** Asks for a snapshot, which holds a streaming reply up to the next delta. */
   refresh = () => this.#send({ command: "attach", sessionId: this.id });
 
+  /** Has the session's dialogs, notices, statuses and widgets sent to `listener`, for as long as this lease lasts. */
+  attend(listener: (request: UIRequest) => void): Promise<SessionSnapshot> {
+    this.isAttended = true;
+    this.uiRequests.add(listener);
+    return this.#send({ command: "attach", sessionId: this.id, hasUI: true });
+  }
+
+  /** Answers a dialog: `confirm` with a boolean, the others with a text. With no value, dismisses it. */
+  answer = async (dialogId: string, value?: string | boolean): Promise<void> =>
+    void (await this.#request({ command: "answer", sessionId: this.id, dialogId, value }));
+
+  /** Runs a shell command in the session, as `!` does in the terminal. `abort` stops it. */
+  async bash(
+    text: string,
+    { excludeFromContext, onOutput }: { excludeFromContext?: boolean; onOutput?(delta: string): void } = {},
+  ): Promise<BashResult> {
+    const stop = onOutput && this.bashOutput.add(onOutput);
+    const result = await this.#request({ command: "bash", sessionId: this.id, text, excludeFromContext }).finally(stop);
+    return (result as Extract<Result, { command: "bash" }>).bash; // the link has checked the answer's command
+  }
+
   /** Ends this lease. If it was the last and the server refuses to detach, that is thrown, and tried again later. */
   async release(): Promise<void> {
-    if (!this.#attachment.leases.delete(this) || this.#attachment.leases.size > 0) return;
+    if (!this.#attachment.leases.delete(this)) return;
+    if (this.#attachment.leases.size > 0) {
+      if (this.isAttended && !this.#attachment.hasUI())
+        await this.#attachment.request({ command: "attach", sessionId: this.id, hasUI: false });
+      return;
+    }
     await this.#attachment.settle().catch((error) => {
       this.#attachment.cleanUpLater();
       throw error;
     });
   }
 
+  #request(command: Command): Promise<Result> {
+    return this.isActive ? this.#attachment.request(command) : Promise.reject(this.#ended());
+  }
+
   async #send(command: Command): Promise<SessionSnapshot> {
-    if (!this.isActive) throw this.#ended();
-    const result = await this.#attachment.request(command);
+    const result = await this.#request(command);
     return "session" in result ? result.session : this.snapshot;
   }
 

@@ -4,6 +4,8 @@ import { TypeCompiler } from "@sinclair/typebox/compiler";
 import { ProtocolError } from "./errors.ts";
 
 export const PROTOCOL_VERSION = 1;
+/** The `toolName` of an item that is a user's own shell command. No model's tool can have this name. */
+export const USER_BASH = "!";
 
 const { Array: list, Literal: is, Optional: optional, Union: either } = Type;
 const closed = <Fields extends TProperties>(fields: Fields) => Type.Object(fields, { additionalProperties: false });
@@ -128,18 +130,29 @@ const command = either([
     model: optional(modelRef),
     thinkingLevel: optional(thinkingLevel),
   }),
-  // Pi's protocol has no `creator`. It is the id of the connection that made the session, which resumes its lease.
-  closed({ command: is("attach"), sessionId: short, creator: optional(short) }),
+  // Pi's protocol has neither option. `creator` is the id of the connection that made the session, and resumes its lease.
+  closed({ command: is("attach"), sessionId: short, creator: optional(short), hasUI: optional(flag) }),
   closed({ command: is("detach"), sessionId: short }),
   closed({ command: is("prompt"), sessionId: short, text }),
   closed({ command: is("steer"), sessionId: short, text }),
   closed({ command: is("abort"), sessionId: short }),
   closed({ command: is("set_model"), sessionId: short, model: modelRef }),
   closed({ command: is("set_thinking"), sessionId: short, thinkingLevel }),
+  // Nor has it these two.
+  closed({ command: is("answer"), sessionId: short, dialogId: short, value: optional(either([text, flag])) }),
+  closed({ command: is("bash"), sessionId: short, text, excludeFromContext: optional(flag) }),
 ]);
+const bashResult = closed({
+  output: text,
+  exitCode: optional(Type.Number()),
+  cancelled: flag,
+  truncated: flag,
+  fullOutputPath: optional(text),
+});
 const result = either([
   closed({ command: is("list"), sessions: list(sessionMetadata) }),
-  closed({ command: is("detach"), sessionId: id }),
+  closed({ command: oneOf("detach", "answer"), sessionId: id }),
+  closed({ command: is("bash"), bash: bashResult }),
   closed({
     command: oneOf("create", "attach", "prompt", "steer", "abort", "set_model", "set_thinking"),
     session: sessionSnapshot,
@@ -150,11 +163,18 @@ const error = closed({
   message: text,
   details: optional(Type.Unknown()),
 });
+/** Its other fields are whatever a plugin passed to `ctx.ui`. */
+const uiRequest = Type.Unsafe<{ id: string; method: string; [field: string]: unknown }>(
+  Type.Object({ id, method: id }),
+);
 const event = either([
   closed({ type: is("session_progress"), sessionId: id, progress }),
   closed({ type: is("session_snapshot"), snapshot: sessionSnapshot }),
   closed({ type: is("server_snapshot"), snapshot: serverSnapshot }),
   closed({ type: is("session_removed"), sessionId: id }),
+  // Pi's protocol lacks these two, so they go only to a client that has asked: with `hasUI`, and with `bash`.
+  closed({ type: is("session_ui"), sessionId: id, request: uiRequest }),
+  closed({ type: is("bash_output"), sessionId: id, delta: text }),
 ]);
 const clientMessage = either([
   closed({ type: is("request"), id: short, request: command }),
@@ -178,6 +198,8 @@ export type Progress = Static<typeof progress>;
 export type SessionMetadata = Static<typeof sessionMetadata>;
 export type ServerSnapshot = Static<typeof serverSnapshot>;
 export type SessionSnapshot = Static<typeof sessionSnapshot>;
+export type UIRequest = Static<typeof uiRequest>;
+export type BashResult = Static<typeof bashResult>;
 export type Command = Static<typeof command>;
 export type Result = Static<typeof result>;
 export type ErrorCode = Static<typeof error>["code"];

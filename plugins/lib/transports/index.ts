@@ -36,7 +36,12 @@ export interface TransportChoice {
   help: string;
 }
 
-export function chooseTransports(scope: Scope, subcommand: "serve" | "attach", words: string[]): TransportChoice {
+export async function chooseTransports(
+  scope: Scope,
+  subcommand: "serve" | "attach",
+  words: string[],
+): Promise<TransportChoice> {
+  await scope.hook("service_missing", "notify", { isStrict: true })({ service: "transport:*" });
   const all = [...scope.family("transport")].map(([name, { manifest }]) => ({
     name,
     specs: (manifest.data?.[subcommand] ?? {}) as Record<string, FlagSpec>, // as `Transport` says

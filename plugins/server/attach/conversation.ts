@@ -96,7 +96,6 @@ export function remoteConversation(pi: Pi, { client, lease, comeBack }: Remote):
     commandContext: { waitForIdle: () => conversation.waitForIdle },
   });
 
-  pi.on("editor_submit", ({ text }) => (text.startsWith("!") ? unsupported() : undefined));
   pi.on("session_ready", () => {
     const log = logs.current;
     const mirror = new Mirror(log, emit, () => treeChanged({ newLeafId: log.getLeafId(), oldLeafId: null }));

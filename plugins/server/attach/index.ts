@@ -35,7 +35,7 @@ export default function attach(pi: Pi): void {
   const { scope } = host;
 
   pi.provide("cli:attach", async (words) => {
-    const { names, flags: address, rest, help } = chooseTransports(scope, "attach", words);
+    const { names, flags: address, rest, help } = await chooseTransports(scope, "attach", words);
     const { flags, positionals } = parseArguments(rest, FLAGS);
     const usage = `Usage: ${host.name} attach [session id], with one of:\n${help}and optionally:\n${describeFlags(FLAGS)}`;
     if (flags.help) {

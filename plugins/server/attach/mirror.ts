@@ -1,7 +1,15 @@
+import { textOf } from "pi-lib/messages";
 import { emptyUsage } from "pi-lib/model-basics";
 import type { SessionLog } from "pi-lib/session";
-import type { AssistantItem, Item, Progress, SessionSnapshot, ToolItem } from "pi-microkernel/client";
-import type { AssistantMessage, Message } from "pi-microkernel/kernel";
+import {
+  type AssistantItem,
+  type Item,
+  type Progress,
+  type SessionSnapshot,
+  type ToolItem,
+  USER_BASH,
+} from "pi-microkernel/client";
+import type { AgentMessage, AssistantMessage } from "pi-microkernel/kernel";
 import type { SessionEvent } from "../../core/conversation/types.ts";
 
 function replyOf({ content, model, usage, stopReason, errorMessage, timestamp }: AssistantItem): AssistantMessage {
@@ -22,10 +30,12 @@ function replyOf({ content, model, usage, stopReason, errorMessage, timestamp }:
   };
 }
 
-function messageOf(item: Item): Message {
+function messageOf(item: Item): AgentMessage {
   if (item.role === "assistant") return replyOf(item);
   if (item.role === "user") return { role: "user", content: item.content, timestamp: item.timestamp };
   const { toolCallId, toolName, content, details, usage, isError, timestamp } = item;
+  if (toolName === USER_BASH)
+    return { ...Object(item.input), ...Object(details), role: "bashExecution", output: textOf(content), timestamp };
   return { role: "toolResult", toolCallId, toolName, content, details, usage, isError, timestamp };
 }
 
@@ -62,7 +72,7 @@ export class Mirror {
     if (progress.type !== "assistant_delta") {
       const { item } = progress;
       // A result joins the log with the snapshot that gives its place among the others.
-      if (item.role === "tool" || isUnfinished(item)) this.#update(item);
+      if ((item.role === "tool" && item.toolName !== USER_BASH) || isUnfinished(item)) this.#update(item);
       else if (!this.#shown.has(item.id)) this.#finish(item);
       return;
     }
@@ -78,7 +88,7 @@ export class Mirror {
     this.emit({ type: "message_update", message, assistantMessageEvent });
   }
 
-  #append(item: Item): Message {
+  #append(item: Item): AgentMessage {
     const message = messageOf(item);
     this.log.appendMessage(message);
     this.#shown.add(item.id);

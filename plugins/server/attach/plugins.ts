@@ -3,6 +3,8 @@ import type { Lease, SessionClient } from "pi-microkernel/client";
 import type { Host, Pi, PluginSpec } from "pi-microkernel/plugin";
 import { remoteConversation } from "./conversation.ts";
 import { remoteModelChoice } from "./model-choice.ts";
+import { remoteUI } from "./ui.ts";
+import { remoteUserBash } from "./user-bash.ts";
 
 export interface Remote {
   client: SessionClient;
@@ -23,15 +25,20 @@ const LOCAL = new Set([
   "tools",
   "ui",
 ]);
-/** These would act on this machine's shell, keys or stored sessions, and the served session would never hear of it. */
-const MISPLACED = /^tui:(shell|first-run|share|picker-(models|resume|tree))$/;
+/** These would act on this machine's keys or stored sessions, and the served session would never hear of it. */
+const MISPLACED = /^tui:(first-run|share|picker-(models|resume|tree))$/;
 
-/** The terminal UI's plugins, with stand-ins for the two services that are on the server. */
+/** The terminal UI's plugins, with stand-ins for the services that are on the server. */
 export function attachedPlugins(host: Host, remote: Remote): PluginSpec[] {
   const standIn = (service: string, factory: (pi: Pi, remote: Remote) => void, rank: number): PluginSpec => {
     const dir = import.meta.dirname;
     return inlinePlugin(
-      { name: `attach-${service}`, requires: ["session-log", "screen"], optional: ["commands"], provides: [service] },
+      {
+        name: `attach-${service.replace("attach:", "")}`,
+        requires: ["session-log", "screen"],
+        optional: ["commands"],
+        provides: [service],
+      },
       { source: "builtin", isBundled: true, rank, dir, path: dir, factory: (pi) => factory(pi, remote) },
     );
   };
@@ -41,6 +48,8 @@ export function attachedPlugins(host: Host, remote: Remote): PluginSpec[] {
     ...host.specs.filter(({ manifest }) => manifest.scope === "session" && manifest.provides.some(isLocal)),
     standIn("model-choice", remoteModelChoice, last + 1),
     standIn("conversation", remoteConversation, last + 2),
+    standIn("user-bash", remoteUserBash, last + 3),
+    standIn("attach:ui", remoteUI, last + 4),
   ];
   const isMet = (service: string): boolean =>
     /^(session$|module:)/.test(service) ||

@@ -1,3 +1,4 @@
+import { createRemoteUI } from "pi-lib/remote-ui";
 import type { Pi } from "pi-microkernel/plugin";
 
 declare module "pi-microkernel/plugin" {
@@ -16,12 +17,27 @@ export default function serveBridge(pi: Pi): void {
   // A plugin may open a session of its own from a copy of this one's request.
   served.session ??= handle;
   if (served.session !== handle) return;
-  const { log, transcript } = served;
+  const { log, transcript, audience } = served;
 
   function savedQueue(): string[] {
     const data = log.lastOnBranch("custom", ({ customType }) => customType === QUEUE)?.data;
     return Array.isArray(data) ? data.map(String) : [];
   }
+
+  // `ctx.hasUI` is true only while somebody could answer.
+  const { select, ...rest } = createRemoteUI(audience);
+  let withdraw: (() => void) | undefined;
+  pi.attachUI(rest);
+  audience.onChange = () => {
+    withdraw?.();
+    withdraw = audience.hasLeft ? undefined : pi.attachUI({ select });
+  };
+  audience.onChange();
+  pi.defer(() => {
+    audience.onChange = () => {};
+  });
+  // Not taken as shown, so that the server's standard error has it too.
+  pi.on("notice", ({ text, level }, ctx) => void ctx.ui.notify(text, level));
 
   pi.on("setup_flags", () => {
     for (const [provider, key] of served.server.home.use("auth").runtimeKeys)

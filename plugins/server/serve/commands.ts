@@ -1,8 +1,11 @@
-import { type Command, type ModelRef, ProtocolError, type Result } from "pi-lib/protocol";
+import { type Command, type ModelRef, ProtocolError, type Result, toWire, wellFormed } from "pi-lib/protocol";
 import { messageOf } from "pi-microkernel/kernel";
 import type { Connection } from "./connection.ts";
+import { outcomeOf } from "./items.ts";
 import type { ServedSession } from "./served-session.ts";
 import type { Server } from "./server.ts";
+
+const MAX_PREVIEW_CHARS = 1024 * 1024;
 
 /** These failures come with advice for the user, such as how to give a key. */
 function refuse(error: unknown): never {
@@ -38,9 +41,26 @@ async function steer(served: ServedSession, text: string): Promise<void> {
 }
 
 async function abort(served: ServedSession): Promise<void> {
+  served.session.scope.get("user-bash")?.abort();
   const stop = (): Promise<void> => served.session.use("conversation").abort();
   // A slash command may be waiting for work that only an abort ends, and a prompt may not have started its run yet.
   await Promise.all([stop(), served.submitting?.then(stop)]);
+}
+
+async function bash(
+  { id: sessionId, session }: ServedSession,
+  client: Connection,
+  { text, excludeFromContext }: Extract<Command, { command: "bash" }>,
+): Promise<Result> {
+  // The output so far is only a preview, so a client that is behind goes without rather than being dropped.
+  const onChunk = (delta: string): void => {
+    if (client.stream.writableNeedDrain) return;
+    const event = { type: "bash_output", sessionId, delta: wellFormed(delta.slice(-MAX_PREVIEW_CHARS)) } as const;
+    client.send({ type: "event", event });
+  };
+  const shell = await session.scope.load("user-bash").catch(refuse);
+  const result = await shell.run(text, { excludeFromContext, onChunk }).catch(refuse);
+  return toWire({ command: "bash", bash: { ...outcomeOf(result), output: result.output } });
 }
 
 /** Carries out a command. A session stands for the result that holds its snapshot. */
@@ -56,7 +76,8 @@ export async function execute(server: Server, client: Connection, request: Comma
     return served.attach(client, client.id);
   }
   const { sessionId } = request;
-  if (request.command === "attach") return (await server.open(sessionId)).attach(client, request.creator);
+  if (request.command === "attach")
+    return (await server.open(sessionId)).attach(client, request.creator, request.hasUI);
 
   // Behind an attach that is still opening the session, a command waits its turn.
   if (server.changing.has(sessionId)) await server.open(sessionId).catch(() => {});
@@ -67,9 +88,15 @@ export async function execute(server: Server, client: Connection, request: Comma
   }
   if (!served?.clients.has(client))
     throw new ProtocolError("invalid_request", `This connection is not attached to ${sessionId}. Attach first.`);
-  if (served.owner && served.owner.client !== client)
+  if (!served.mayDrive(client))
     throw new ProtocolError("session_locked", "The session's creator holds it. Until it detaches, others only watch.");
 
+  if (request.command === "answer") {
+    // Another client may have been quicker.
+    served.audience.dialogs.get(request.dialogId)?.({ value: request.value, confirmed: request.value });
+    return { command: "answer", sessionId };
+  }
+  if (request.command === "bash") return served.whileHeld(() => bash(served, client, request));
   await served.whileHeld(async () => {
     switch (request.command) {
       case "prompt":

@@ -22,7 +22,7 @@ export default function serve(pi: Pi): void {
   });
 
   pi.provide("cli:serve", async (words) => {
-    const { names, flags, rest, help } = chooseTransports(scope, "serve", words);
+    const { names, flags, rest, help } = await chooseTransports(scope, "serve", words);
     const usage = `Usage: ${host.name} serve, with the usual model and storage flags, and one or more of:\n${help}`;
     if (rest.includes("--help") || rest.includes("-h")) {
       await (await scope.load("stdout")).write(usage);

@@ -1,5 +1,6 @@
 /** From the log's messages to the protocol's items, which have fewer fields, and other names for some. */
-import type { AssistantItem, Item, ToolItem, UserItem } from "pi-lib/protocol";
+import type { BashExecutionMessage } from "pi-lib/messages";
+import { type AssistantItem, type Item, type ToolItem, USER_BASH, type UserItem } from "pi-lib/protocol";
 import type { AssistantMessage, Content, ToolResult, Usage, UserMessage } from "pi-microkernel/kernel";
 import { amountOf, countOf, pricesOf } from "./metadata.ts";
 
@@ -76,6 +77,19 @@ export function toolItem(call: Call, status: ToolItem["status"], result: ToolRes
     status,
     isError: status === "error",
   };
+}
+
+/** How a user's command ended. */
+export function outcomeOf({ exitCode, cancelled, truncated, fullOutputPath }: Partial<BashExecutionMessage>) {
+  return { exitCode: exitCode ?? undefined, cancelled: !!cancelled, truncated: !!truncated, fullOutputPath };
+}
+
+/** The protocol has no item for a user's own command, so it travels as a call that no reply made. */
+export function bashItem(id: string, message: BashExecutionMessage): ToolItem {
+  const { command, excludeFromContext, output, exitCode, cancelled, timestamp } = message;
+  const call = { id, toolCallId: id, toolName: USER_BASH, input: { command, excludeFromContext } };
+  const result = { content: contentOf(output), details: outcomeOf(message) };
+  return toolItem(call, exitCode || cancelled ? "error" : "complete", result, timestamp);
 }
 
 export function clip(text: string, maxChars: number): string {

@@ -11,6 +11,7 @@ import type { SessionLog } from "pi-lib/session";
 import type { Services } from "pi-microkernel/plugin";
 import type { SessionEvent } from "../../core/conversation/types.ts";
 import type { Session } from "../../core/sessions/types.ts";
+import { Audience } from "./audience.ts";
 import type { Connection } from "./connection.ts";
 import { clip, UNKNOWN, userItem } from "./items.ts";
 import { countOf, nameOf } from "./metadata.ts";
@@ -34,6 +35,7 @@ const STREAMED = /^(message_(start|update)|tool_execution_|turn_)/;
 export class ServedSession {
   readonly id: string;
   readonly clients = new Set<Connection>();
+  readonly audience: Audience;
   readonly transcript = new Transcript((progress) => this.#sendProgress(progress));
   /** Set by the first session to start with this one in its request. */
   session!: Session;
@@ -42,6 +44,7 @@ export class ServedSession {
   /** Resolves when the prompt that was accepted has started its run, or turned out to need none. */
   submitting: Promise<unknown> | undefined;
   #detour: "retry" | "compaction" | undefined;
+  readonly #clientsWithUI = new Set<Connection>();
   #holds = 0;
   #revision = 0;
   #isUnsent = false;
@@ -54,6 +57,7 @@ export class ServedSession {
     readonly log: SessionLog,
   ) {
     this.id = log.getSessionId();
+    this.audience = new Audience(this.id);
   }
 
   phase(): SessionSnapshot["phase"] {
@@ -76,12 +80,14 @@ export class ServedSession {
   }
 
   /** A creator that comes back takes the place of its old connection, whose end the server may not have seen yet. */
-  attach(client: Connection, creator?: string): this {
+  attach(client: Connection, creator?: string, hasUI?: boolean): this {
     if (creator && this.owner && this.owner.creator !== creator)
       throw new ProtocolError("session_locked", "Another client holds the session. Attach to it only to watch.");
     if (creator) this.owner = { client, creator };
     this.clients.add(client);
     client.sessions.add(this);
+    if (hasUI !== undefined) this.#clientsWithUI[hasUI ? "add" : "delete"](client);
+    this.#seatAudience();
     // It left while the session was opening.
     if (!this.server.connections.has(client)) this.detach(client);
     return this;
@@ -91,16 +97,27 @@ export class ServedSession {
     this.clients.delete(client);
     client.sessions.delete(this);
     if (this.owner?.client === client) this.owner = undefined;
+    this.#clientsWithUI.delete(client);
+    this.#seatAudience();
     this.#retireLater();
   }
 
+  mayDrive(client: Connection): boolean {
+    return !this.owner || this.owner.client === client;
+  }
+
+  /** A client that only watches could not answer. */
+  #seatAudience(): void {
+    this.audience.seat([...this.#clientsWithUI].filter((client) => this.mayDrive(client)));
+  }
+
   /** Keeps the session open while a command works on it, and tells the clients the outcome. */
-  async whileHeld(work: () => Promise<void>): Promise<void> {
+  async whileHeld<T>(work: () => Promise<T>): Promise<T> {
     this.#holds++;
     try {
       // Waits out a reload that is under way.
       await this.session.scope.load("conversation");
-      await work();
+      return await work();
     } finally {
       this.#holds--;
       this.changed();

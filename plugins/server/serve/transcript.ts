@@ -3,7 +3,7 @@ import type { SessionLog } from "pi-lib/session";
 import type { AgentMessage, AssistantMessage, CallName, StreamEvent, ToolResult } from "pi-microkernel/kernel";
 import type { SessionEvent } from "../../core/conversation/types.ts";
 import { type Encoded, encodeItem, History } from "./history.ts";
-import { assistantItem, type Call, partOf, streamingItem, toolItem, UNKNOWN, userItem } from "./items.ts";
+import { assistantItem, bashItem, type Call, partOf, streamingItem, toolItem, UNKNOWN, userItem } from "./items.ts";
 import { countOf } from "./metadata.ts";
 
 const KINDS = { text_delta: "text", thinking_delta: "thinking", toolcall_delta: "toolCall" } as const;
@@ -53,7 +53,7 @@ export class Transcript {
         return void (event.message.role === "assistant" && this.#startReply(event.message));
       case "message_end": {
         const { item } = this.#add(event.message) ?? {};
-        if (item && item.role !== "tool")
+        if (item && event.message.role !== "toolResult")
           this.send({ type: item.role === "user" ? "item_started" : "item_finished", item });
         return;
       }
@@ -80,6 +80,7 @@ export class Transcript {
   #add(message: AgentMessage): Encoded | undefined {
     let encoded: Encoded;
     if (message.role === "user") encoded = encodeItem(userItem(this.#nextId(message), message));
+    else if (message.role === "bashExecution") encoded = encodeItem(bashItem(this.#nextId(message), message));
     else if (message.role === "assistant") {
       const item = assistantItem(this.#reply?.id ?? this.#nextId(message), message);
       this.#reply = undefined;

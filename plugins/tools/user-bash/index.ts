@@ -13,8 +13,6 @@ export interface UserBashOptions {
 }
 
 export interface UserBash {
-  /** The command in a line that starts with `!` or `!!`. For typed text only: a file or a pipe must never run one. */
-  parse(text: string): { command: string; excludeFromContext: boolean } | undefined;
   /** Runs a command and adds it to the conversation. Rejects if a hook blocks it or it cannot start. */
   run(command: string, options?: UserBashOptions): Promise<BashResult>;
   /** Stops every running command. */
@@ -75,10 +73,6 @@ export default function userBash(pi: Pi): void {
   }
 
   const service: UserBash = {
-    parse(text) {
-      const [, marks, command] = /^(!!?)(.*)$/s.exec(text.trim()) ?? [];
-      return command ? { command: command.trim(), excludeFromContext: marks === "!!" } : undefined;
-    },
     run(command, options = {}) {
       const controller = new AbortController();
       const done = runAndRecord(command, options, controller.signal).finally(() => running.delete(controller));

@@ -183,11 +183,15 @@ export default function dialogs(pi: Pi): void {
         (done) => new ExtensionInputComponent(title, placeholder, done, () => done(), { ...dialog, tui }),
         dialog,
       ),
-    editor: (owner) => (title, prefill) =>
-      ask<string>(owner, (done) => {
-        const command = scope.get("tui:external-editor")?.command();
-        return new ExtensionEditorComponent(tui, keys.bindings, title, prefill, done, () => done(), {}, command);
-      }),
+    editor: (owner) => (title, prefill, dialog) =>
+      ask<string>(
+        owner,
+        (done) => {
+          const command = scope.get("tui:external-editor")?.command();
+          return new ExtensionEditorComponent(tui, keys.bindings, title, prefill, done, () => done(), {}, command);
+        },
+        dialog,
+      ),
     // As in the other modes, a cancelled component gives undefined whatever its type says.
     custom: (owner) => (factory, options) =>
       show<unknown>(owner, (done) => factory(tui, theme, keys.bindings, done), options) as Promise<never>,

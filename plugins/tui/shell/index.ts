@@ -14,10 +14,10 @@ export default function shell(pi: Pi): void {
   const shown = new Set<() => void>();
 
   pi.on("editor_submit", async ({ text }) => {
-    if (!text.startsWith("!")) return undefined;
-    const bash = await pi.load("user-bash");
-    const { command, excludeFromContext } = bash.parse(text) ?? {};
+    const [, marks, command] = /^(!!?)\s*(.*)$/s.exec(text.trimEnd()) ?? [];
     if (!command) return undefined;
+    const excludeFromContext = marks === "!!";
+    const bash = await pi.load("user-bash");
     if (bash.isRunning()) throw new Error("Another command is still running. Wait for it, or stop it first.");
     const view = new BashExecutionComponent(command, tui, excludeFromContext);
     const remove = pi.fillSlot("pending", view, { order: 0 });

@@ -1,8 +1,9 @@
 /** The binary's interfaces, run by a program. */
-import { createEventFormatter } from "pi-lib/json-events";
+
 import { inlinePlugin } from "pi-lib/plugin-specs";
+import { createPrinter } from "pi-lib/print";
 import { host } from "pi-microkernel/host";
-import { type AssistantMessage, type ImageContent, messageOf } from "pi-microkernel/kernel";
+import { type ImageContent, messageOf } from "pi-microkernel/kernel";
 import { type Pi, printable, runMain } from "pi-microkernel/plugin";
 import { callingScope } from "pi-sdk/ai/scopes";
 import type { Sessions } from "../../core/sessions/types.ts";
@@ -100,35 +101,26 @@ function promptsOf({ initialMessage, initialImages }: InteractiveModeOptions, la
 
 /** Answers some prompts on standard output, disposes of the runtime, and gives the exit code. The process goes on. */
 export async function runPrintMode(runtime: AgentSessionRuntime, options: PrintModeOptions): Promise<number> {
-  const isJson = options.mode === "json";
-  const format = createEventFormatter();
-  const state: { reply?: AssistantMessage } = {};
+  const mode = options.mode === "json" ? "json" : "print";
+  const { stdout } = process;
+  const printer = createPrinter({ mode }, { isTerminal: stdout.isTTY, write: (text) => stdout.write(text) });
   async function follow(session: AgentSession): Promise<void> {
-    await session.bindExtensions({ mode: isJson ? "json" : "print" });
-    session.subscribe((event) => {
-      if (event.type === "message_end" && event.message.role === "assistant") state.reply = event.message;
-      if (isJson) process.stdout.write(format(event));
-    });
+    await session.bindExtensions({ mode });
+    session.subscribe(printer.follow);
   }
   try {
-    if (isJson) process.stdout.write(`${JSON.stringify(runtime.session.sessionManager.getHeader())}\n`);
+    if (mode === "json") printer.showHeader(runtime.session.sessionManager.getHeader());
     runtime.setRebindSession(follow);
     await follow(runtime.session);
-    for (const { text, images } of promptsOf(options, options.messages)) {
+    return await printer.answer(promptsOf(options, options.messages), async ({ text, images }) => {
       await runtime.session.prompt(text, { images });
       await runtime.session.waitForIdle();
-      const { stopReason = "stop", errorMessage } = state.reply ?? {};
-      if (["error", "aborted", "length"].includes(stopReason))
-        throw new Error(errorMessage ?? `The reply is not whole: its stop reason is "${stopReason}".`);
-    }
-    const text = !isJson && state.reply && runtime.session.getLastAssistantText();
-    if (text) process.stdout.write(`${process.stdout.isTTY ? printable(text) : text}\n`);
-    return 0;
+    });
   } catch (error) {
     process.stderr.write(`Error: ${printable(messageOf(error))}\n`);
     return 1;
   } finally {
     await runtime.dispose();
-    await new Promise((flushed) => process.stdout.write("", flushed));
+    await new Promise((flushed) => stdout.write("", flushed));
   }
 }

@@ -55,7 +55,7 @@ class OpenSession implements Session {
     const modulesFrom = request.cwd === this.request.cwd ? this.#scope : undefined;
     this.request = request;
     const scope = await this.host.openScope({
-      services: { session: { ...request, handle: this } },
+      services: { session: { ...request, stateDir: request.stateDir ?? request.agentDir, handle: this } },
       family: request.mode,
       specs: request.specs,
       modulesFrom,

@@ -59,7 +59,7 @@ declare module "pi-microkernel/plugin" {
   interface Services {
     sessions: Sessions;
     /** What this session was opened with, and its handle. Always there in a session's scope. */
-    session: SessionRequest & { handle: Session };
+    session: SessionRequest & { stateDir: string; handle: Session };
   }
   interface Hooks {
     /** First step: the user's and the command line's plugins load. */

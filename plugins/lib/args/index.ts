@@ -58,6 +58,11 @@ export function parseArguments(argv: readonly string[], specs: Record<string, Fl
   return { flags, positionals };
 }
 
+/** A command line to show, which a POSIX shell would split into these words. */
+export function formatCommand(words: readonly string[]): string {
+  return words.map((word) => (/^[\w./:=-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`)).join(" ");
+}
+
 /** Rows as aligned columns, two spaces apart. */
 export function formatColumns(rows: readonly (readonly string[])[], indent = ""): string {
   const widths = (rows[0] ?? []).map((_, column) => Math.max(...rows.map((row) => row[column]?.length ?? 0)));

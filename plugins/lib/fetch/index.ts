@@ -26,8 +26,9 @@ export interface FetchResponse {
   /** By lower-case name. */
   headers: Map<string, string>;
   body: AsyncIterable<Buffer>;
-  text(): Promise<string>;
-  json(): Promise<unknown>;
+  /** Rejects with a `RangeError` once the body is longer than `maxBytes`. */
+  text(maxBytes?: number): Promise<string>;
+  json(maxBytes?: number): Promise<unknown>;
 }
 
 const DEFAULT_TIMEOUT_MS = 300_000;
@@ -126,21 +127,26 @@ async function send(url: URL, options: FetchOptions): Promise<{ response: FetchR
 
 function describe(url: URL, incoming: IncomingMessage, body: AsyncIterable<Buffer>): FetchResponse {
   const { statusCode: status = 0, statusMessage: statusText = "" } = incoming;
-  const text = async (): Promise<string> => {
-    const chunks: Buffer[] = [];
-    for await (const chunk of body) chunks.push(chunk);
-    return new TextDecoder().decode(Buffer.concat(chunks));
-  };
-  return {
+  const response: FetchResponse = {
     ok: status >= 200 && status < 300,
     status,
     statusText,
     url: url.href,
     headers: new Map(Object.entries(incoming.headers).map(([name, value]) => [name, String(value)])),
     body,
-    text,
-    json: async () => JSON.parse(await text()),
+    async text(maxBytes = Infinity) {
+      const chunks: Buffer[] = [];
+      let size = 0;
+      for await (const chunk of body) {
+        size += chunk.length;
+        if (size > maxBytes) throw new RangeError(`its answer is larger than the limit of ${maxBytes / 2 ** 20} MB`);
+        chunks.push(chunk);
+      }
+      return new TextDecoder().decode(Buffer.concat(chunks));
+    },
+    json: async (maxBytes) => JSON.parse(await response.text(maxBytes)),
   };
+  return response;
 }
 
 async function decoded(incoming: IncomingMessage): Promise<Readable> {

@@ -31,13 +31,14 @@ export async function request(
     throw new Error(`${shown(url)} cannot be reached: ${messageOf(cause) || cause.code}.`, { cause });
   });
   if (response.ok) return response;
-  const reason = reasonIn(await readJson(response).catch(() => undefined)) ?? response.statusText;
+  const reason = reasonIn(await response.json(MAX_ANSWER_BYTES).catch(() => undefined)) ?? response.statusText;
   const message = `${shown(url)} answered ${response.status}: ${printable(reason)}`;
   throw Object.assign(new Error(message), { status: response.status });
 }
 
 export async function requestJson<T = unknown>(pi: Pi, url: string, options: JsonRequest = {}): Promise<T> {
-  const value = await readJson(await request(pi, url, options)).catch((cause) => {
+  const response = await request(pi, url, options);
+  const value = await response.json(MAX_ANSWER_BYTES).catch((cause) => {
     throw new Error(
       `${shown(url)} ${cause instanceof SyntaxError ? "did not answer with JSON" : `failed: ${messageOf(cause)}`}.`,
     );
@@ -45,17 +46,6 @@ export async function requestJson<T = unknown>(pi: Pi, url: string, options: Jso
   const [problem] = options.schema ? findProblems(options.schema, value) : [];
   if (problem) throw new Error(`${shown(url)} gave an unexpected answer (${printable(problem)}).`);
   return value as T; // as far as `schema` has checked it
-}
-
-async function readJson({ body }: FetchResponse): Promise<unknown> {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of body) {
-    size += chunk.length;
-    if (size > MAX_ANSWER_BYTES) throw new Error("its answer is larger than the limit of 64 MB");
-    chunks.push(chunk);
-  }
-  return JSON.parse(new TextDecoder().decode(Buffer.concat(chunks)));
 }
 
 /** Only the fields that explain a failure are quoted: the rest of a body may hold a token. */

@@ -6,7 +6,7 @@ import type { Pi } from "pi-microkernel/plugin";
 /** Gives the path of the file. */
 export function dump(pi: Pi): string {
   const { tui } = pi.use("screen");
-  const { agentDir, stateDir = agentDir } = pi.use("session");
+  const { stateDir } = pi.use("session");
   const { name, version } = pi.use("host");
   const { columns, rows } = tui.terminal;
   const lines = [

@@ -25,7 +25,7 @@ export function callingScope(): Scope | undefined {
 
 /** A session's scope in which nothing runs but the services that are asked for. */
 export function openBareScope(request: Partial<SessionRequest>): Promise<Scope> {
-  // It has no handle, which only the plugins of a conversation use.
+  // It has no handle and no `stateDir`, which only the plugins of a conversation use.
   const session = {
     cwd: host.cwd,
     mode: LIBRARY_MODE,

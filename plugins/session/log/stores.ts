@@ -27,7 +27,7 @@ export function createStores(pi: Pi): Omit<SessionLogService, "current" | "isCur
       );
     }
     return (await pi.load(`storage:${name}`))({
-      agentDir: session.stateDir ?? session.agentDir,
+      agentDir: session.stateDir,
       sessionDir: sessionDir(),
       warn,
     });

@@ -1,3 +1,4 @@
+import { formatCommand } from "pi-lib/args";
 import { isInside } from "pi-lib/paths";
 import { keyText, oneLine, theme } from "pi-lib/tui-parts";
 import type { Pi } from "pi-microkernel/plugin";
@@ -29,8 +30,7 @@ export default function exitPlugin(pi: Pi): void {
       isInside(log.getSessionDir(), file) &&
       log.getCwd() === host.cwd &&
       !pi.use("flags").isSet("storage");
-    const word = oneLine(isFoundById ? log.getSessionId() : file);
-    return `${host.name} --session ${/^[\w./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`}`;
+    return formatCommand([host.name, "--session", oneLine(isFoundById ? log.getSessionId() : file)]);
   }
 
   pi.on("session_shutdown", async ({ reason }) => {

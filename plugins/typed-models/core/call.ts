@@ -127,20 +127,12 @@ async function post(exchange: Exchange, path: string, payload: object, own = {},
   }
 }
 
-async function readAnswer(exchange: Exchange, { body }: Awaited<ReturnType<Exchange["post"]>>): Promise<unknown> {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of body) {
-    size += chunk.length;
-    if (size > MAX_ANSWER_BYTES) throw new Failure("sent an answer of over 128 MB.", "fatal");
-    chunks.push(chunk);
-  }
-  let answer: { error?: unknown } | null;
-  try {
-    answer = JSON.parse(new TextDecoder().decode(Buffer.concat(chunks)));
-  } catch {
+async function readAnswer(exchange: Exchange, response: Awaited<ReturnType<Exchange["post"]>>): Promise<unknown> {
+  const answer = (await response.json(MAX_ANSWER_BYTES).catch((error) => {
+    if (error instanceof RangeError) throw new Failure("sent an answer of over 128 MB.", "fatal");
+    if (!(error instanceof SyntaxError)) throw error;
     throw new Failure(`did not answer with JSON. Check the "baseUrl" of "${exchange.model.provider}".`, "fatal");
-  }
+  })) as { error?: unknown } | null;
   if (answer?.error) throw Failure.reported(answer.error);
   return answer;
 }

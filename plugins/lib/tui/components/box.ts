@@ -1,19 +1,15 @@
 import { type Component, dispatchMouse, type TuiMouseEvent, type TuiMouseEventResult } from "./component.ts";
 import { Column, Container } from "./container.ts";
-import { fitPadding, type Paint, padLines } from "./text.ts";
+import { fitPadding, Padded, type Paint, padLines } from "./text.ts";
 
 /** Components one below another, with padding and a background. */
-export class Box implements Component {
+export class Box extends Padded<{ inner: readonly string[] }> implements Component {
   children: Component[] = [];
-  private paddingX: number;
-  private paddingY: number;
   private bgFn: Paint | undefined;
   private readonly childColumn = new Column();
-  private drawn: { width: number; inner: readonly string[]; lines: string[] } | undefined;
 
   constructor(paddingX = 1, paddingY = 1, bgFn?: Paint) {
-    this.paddingX = paddingX;
-    this.paddingY = paddingY;
+    super(paddingX, paddingY);
     this.bgFn = bgFn;
   }
 
@@ -35,13 +31,8 @@ export class Box implements Component {
     this.drawn = undefined;
   }
 
-  setPaddingX(paddingX: number): void {
-    this.paddingX = paddingX;
-    this.drawn = undefined;
-  }
-
-  invalidate(): void {
-    this.drawn = undefined;
+  override invalidate(): void {
+    super.invalidate();
     Container.prototype.invalidate.call(this);
   }
 

@@ -26,18 +26,35 @@ export function padLines(
   );
 }
 
-/** Wrapped text. */
-export class Text implements Component {
-  private text: string;
-  private paddingX: number;
-  private paddingY: number;
-  private customBgFn: Paint | undefined;
-  private drawn: { width: number; lines: string[] } | undefined;
+/** A block with padding, which keeps its lines until something changes. */
+export abstract class Padded<Drawn = object> {
+  protected paddingX: number;
+  protected paddingY: number;
+  protected drawn: (Drawn & { width: number; lines: string[] }) | undefined;
 
-  constructor(text = "", paddingX = 1, paddingY = 1, customBgFn?: Paint) {
-    this.text = text;
+  constructor(paddingX: number, paddingY: number) {
     this.paddingX = paddingX;
     this.paddingY = paddingY;
+  }
+
+  setPaddingX(paddingX: number): void {
+    this.paddingX = paddingX;
+    this.drawn = undefined;
+  }
+
+  invalidate(): void {
+    this.drawn = undefined;
+  }
+}
+
+/** Wrapped text. */
+export class Text extends Padded implements Component {
+  private text: string;
+  private customBgFn: Paint | undefined;
+
+  constructor(text = "", paddingX = 1, paddingY = 1, customBgFn?: Paint) {
+    super(paddingX, paddingY);
+    this.text = text;
     this.customBgFn = customBgFn;
   }
 
@@ -48,15 +65,6 @@ export class Text implements Component {
 
   setCustomBgFn(customBgFn?: Paint): void {
     this.customBgFn = customBgFn;
-    this.drawn = undefined;
-  }
-
-  setPaddingX(paddingX: number): void {
-    this.paddingX = paddingX;
-    this.drawn = undefined;
-  }
-
-  invalidate(): void {
     this.drawn = undefined;
   }
 

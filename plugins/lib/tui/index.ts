@@ -104,5 +104,6 @@ export {
   stripTerminalSequences,
 } from "./text/escapes.ts";
 export * from "./text/fuzzy.ts";
+export * from "./text/styles.ts";
 export { padToWidth, visibleWidth } from "./text/width.ts";
 export { wrapTextWithAnsi } from "./text/wrap.ts";

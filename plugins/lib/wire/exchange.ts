@@ -1,8 +1,8 @@
-import { createParser } from "eventsource-parser";
 import { type FetchResponse, fetch } from "pi-lib/fetch";
 import { clampThinkingLevel } from "pi-lib/model-basics";
 import { type AssistantMessage, type ModelContext, messageOf } from "pi-microkernel/kernel";
 import type { Model, StreamOptions } from "../../models/models/types.ts";
+import { decodeEventStream } from "./event-stream.ts";
 import { checkAddress, disconnection, Failure, refusal, summarize } from "./failure.ts";
 import { CHARS_PER_TOKEN, type Dialect, type History, type HistoryCache, toJson, writeHistory } from "./history.ts";
 import { Reply } from "./reply.ts";
@@ -15,7 +15,6 @@ export type Send = (url: string, init: { headers: Iterable<[string, string]> }) 
 
 const MARGIN_TOKENS = 4096;
 const MIN_OUTPUT_TOKENS = 1024;
-const MAX_EVENT_CHARS = 64 * 1024 * 1024;
 /** Neither a short reply nor one that arrives in bulk is made to wait. */
 const CHUNKS_BEFORE_GATHERING = 20;
 const SMALL_CHUNK_BYTES = 16 * 1024;
@@ -157,32 +156,10 @@ export class Exchange<Compat = unknown> {
 
   /** Reads a stream of server-sent events whose data is JSON. */
   async readEvents<Event>(response: FetchResponse, handle: (event: Event) => void): Promise<void> {
-    const decoder = new TextDecoder();
-    let batch: Event[] = [];
-    /** The start of the body, until it proves to be an event stream. */
-    let opening: string | undefined = "";
-    const parser = createParser({
-      maxBufferSize: MAX_EVENT_CHARS,
-      onEvent: ({ data, event }) => {
-        opening = undefined;
-        if (data.startsWith("[DONE]")) this.reply.isComplete = true;
-        if (this.reply.isComplete || event === "ping") return;
-        const parsed = parseEvent(data, event);
-        if (parsed) batch.push(parsed as Event); // servers stray from the shape, so each API reads it with care
-      },
-      onError({ type }) {
-        if (type === "max-buffer-size-exceeded") throw new Failure("sent an event of over 64 MB.", "fatal");
-      },
-    });
-    const decode = (chunk: Buffer | undefined): Event[] => {
-      const text = chunk ? decoder.decode(chunk, { stream: true }) : "\n\n";
-      if (opening !== undefined && opening.length < MAX_ERROR_BYTES) opening += text;
-      batch = [];
-      parser.feed(text);
-      return batch;
-    };
-    await this.read(response, decode, handle);
-    if (opening?.trim() && !opening.startsWith(":")) throw this.notAStream(opening);
+    const stream = decodeEventStream<Event>(this.reply);
+    await this.read(response, stream.decode, handle);
+    const other = stream.otherBody();
+    if (other) throw this.notAStream(other);
   }
 
   /** The failure for a 200 whose body is something else than was asked for. */
@@ -270,17 +247,5 @@ async function drain(chunks: AsyncIterator<Buffer>): Promise<void> {
     while (!(await chunks.next()).done);
   } catch {
     // The reply is whole already.
-  }
-}
-
-function parseEvent(data: string, name: string | undefined): unknown {
-  try {
-    const parsed = JSON.parse(data);
-    return name === "error" && !parsed.error && !parsed.type ? { type: "error", error: parsed } : parsed;
-  } catch {
-    if (name === "error") return { type: "error", error: data };
-    // An event that cannot be read may have held part of the reply, so what is left must not pass for the whole.
-    if (data.startsWith("{")) throw new Failure("sent an event that is not valid JSON. Try again.", "transient");
-    return undefined;
   }
 }

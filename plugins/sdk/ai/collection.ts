@@ -1,11 +1,10 @@
 /** A program's own set of providers. */
 import type { AssistantMessage } from "pi-microkernel/kernel";
-import type { ProviderConfig } from "../../models/models/provider-types.ts";
 import { callWithAuth, hasAuth, InMemoryCredentialStore, resolveAuth, streamWithAuth } from "./auth.ts";
 import { lazyStream } from "./bridge.ts";
 import { builtinProviders } from "./builtin.ts";
 import type { AssistantMessageEventStream } from "./event-stream.ts";
-import { getModelType, isModelType } from "./helpers.ts";
+import { isModelType } from "./helpers.ts";
 import { normalizeContext } from "./transcript.ts";
 import type {
   AnyModel,
@@ -18,7 +17,6 @@ import type {
   ModelOf,
   ModelType,
   Provider,
-  ProviderHeaders,
   ProviderStreams,
   RefreshModelsContext,
   StreamFunction,
@@ -32,17 +30,6 @@ export interface CreateModelsOptions {
   /** In memory by default. */
   credentials?: CredentialStore;
   authContext?: AuthContext;
-}
-
-export interface CreateProviderOptions
-  extends Pick<Provider, "id" | "baseUrl" | "headers" | "auth" | "getDefaultModelId" | "filterModels">,
-    Pick<ProviderConfig, "images" | "classifiers"> {
-  name?: string;
-  models: readonly AnyModel[];
-  /** Lists more models. One with a known id replaces it. */
-  fetchModels?(context: RefreshModelsContext): Promise<readonly AnyModel[]>;
-  /** One API for every model, or one for each name of an API. */
-  api?: ProviderStreams | Partial<Record<string, ProviderStreams>>;
 }
 
 const RENEW_BEFORE_MS = 60_000;
@@ -231,60 +218,4 @@ export class Models {
     if (!provider) throw new Error(`There is no provider "${id}". Add it with setProvider(createProvider(…)).`);
     return provider;
   }
-}
-
-export function createProvider({
-  models,
-  fetchModels,
-  api = {},
-  images,
-  classifiers,
-  ...fields
-}: CreateProviderOptions): Provider {
-  let fetched: readonly AnyModel[] = [];
-  const all = () => [
-    ...new Map([...models, ...fetched].map((model) => [`${getModelType(model)} ${model.id}`, model])).values(),
-  ];
-  const lacking = (model: AnyModel): Promise<never> =>
-    Promise.reject(new Error(`"${fields.id}" has no API "${model.api}".`));
-  const forward =
-    (method: keyof ProviderStreams): StreamFunction =>
-    (model, context, options) => {
-      // An object with a stream function is the one API; any other is a table of them.
-      const streams =
-        typeof api[method] === "function"
-          ? (api as ProviderStreams)
-          : (api as Record<string, ProviderStreams>)[model.api];
-      return streams?.[method](model, context, options) ?? lazyStream(model, () => lacking(model));
-    };
-  return {
-    ...fields,
-    name: fields.name ?? fields.id,
-    getModels: () => all().filter((model): model is Model => isModelType(model, "chat")),
-    getAllModels: all,
-    generateImages: (model, context, options = {}) =>
-      images?.[model.api]?.generateImages(model, context, options) ?? lacking(model),
-    classify: (model, context, options = {}) =>
-      classifiers?.[model.api]?.classify(model, context, options) ?? lacking(model),
-    stream: forward("stream"),
-    streamSimple: forward("streamSimple"),
-    ...(fetchModels && {
-      async refreshModels(context: RefreshModelsContext) {
-        if (!context.allowNetwork) return;
-        const listed = await fetchModels(context);
-        const update = (): void => {
-          fetched = listed;
-        };
-        await context.publish({ update });
-      },
-    }),
-  };
-}
-
-/** Later headers replace earlier ones of the same name in any letter case. */
-export function mergeHeaders(base?: ProviderHeaders, override?: ProviderHeaders): ProviderHeaders | undefined {
-  const all = [...Object.entries(base ?? {}), ...Object.entries(override ?? {})];
-  return (
-    (base ?? override) && Object.fromEntries(new Map(all.map((header) => [header[0].toLowerCase(), header])).values())
-  );
 }

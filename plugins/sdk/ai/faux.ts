@@ -3,7 +3,7 @@ import { emptyReply } from "pi-lib/model-basics";
 import type { AssistantMessage, MaybePromise, TextContent, ThinkingContent, ToolCall } from "pi-microkernel/kernel";
 import { registerApiProvider, unregisterApiProviders } from "./apis.ts";
 import { lazyStream } from "./bridge.ts";
-import { createProvider } from "./collection.ts";
+import { createProvider } from "./provider.ts";
 import type { AssistantMessageEvent, Model, StreamFunction, StreamOptions, TranscriptContext } from "./types.ts";
 
 type Block = AssistantMessage["content"][number];

@@ -2,7 +2,7 @@ import { textOf } from "pi-lib/messages";
 import { costOf, failureKind } from "pi-lib/model-basics";
 import type { AssistantMessage, ToolCall, Usage } from "pi-microkernel/kernel";
 import type { TUnsafe } from "pi-sdk/typebox/type";
-import type { AnyModel, ArgumentsOf, Model, ModelType, Tool } from "./types.ts";
+import type { AnyModel, ArgumentsOf, Model, ModelType, ProviderHeaders, Tool } from "./types.ts";
 
 /** A choice of strings as `enum`, which every provider takes; some refuse a union of literals. */
 export function StringEnum<const Values extends readonly string[]>(
@@ -68,4 +68,12 @@ export function registerSessionResourceCleanup(cleanup: (sessionId?: string) => 
 
 export function cleanupSessionResources(sessionId?: string): void {
   for (const cleanup of cleanups) cleanup(sessionId);
+}
+
+/** Later headers replace earlier ones of the same name in any letter case. */
+export function mergeHeaders(base?: ProviderHeaders, override?: ProviderHeaders): ProviderHeaders | undefined {
+  const all = [...Object.entries(base ?? {}), ...Object.entries(override ?? {})];
+  return (
+    (base ?? override) && Object.fromEntries(new Map(all.map((header) => [header[0].toLowerCase(), header])).values())
+  );
 }

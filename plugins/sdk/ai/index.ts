@@ -51,11 +51,8 @@ export { lazyApi, lazyStream } from "./bridge.ts";
 export { builtinProviders, findEnvKeys, getEnvApiKey, getModel, getModels, getProviders } from "./builtin.ts";
 export {
   type CreateModelsOptions,
-  type CreateProviderOptions,
   createModels,
-  createProvider,
   type Models,
-  mergeHeaders,
 } from "./collection.ts";
 export { AssistantMessageEventStream, createAssistantMessageEventStream, EventStream } from "./event-stream.ts";
 export {
@@ -77,6 +74,7 @@ export {
   isContextOverflow,
   isModelType,
   isRetryableAssistantError,
+  mergeHeaders,
   modelsAreEqual,
   registerSessionResourceCleanup,
   StringEnum,
@@ -91,6 +89,7 @@ export {
   repairJson,
   ToolCallArgumentsStream,
 } from "./json.ts";
+export { type CreateProviderOptions, createProvider } from "./provider.ts";
 export {
   collapseSystemMessages,
   createInitialSystemMessage,

@@ -146,7 +146,8 @@ export {
   createAgentSessionRuntime,
   createAgentSessionServices,
 } from "./session-runtime.ts";
-export { SettingsManager, type SettingsStorage } from "./settings-manager.ts";
+export type { SettingsStorage } from "./settings-backing.ts";
+export { SettingsManager } from "./settings-manager.ts";
 export { getShellConfig } from "./shell.ts";
 export { compact, generateBranchSummary, generateSummary, generateSummaryWithUsage } from "./summaries.ts";
 export { initTheme } from "./theme.ts";

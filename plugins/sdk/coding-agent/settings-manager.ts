@@ -1,5 +1,4 @@
-import { join } from "node:path";
-import { merge, readSettingsFile, valueAt, withValue } from "pi-core/settings-file";
+import { merge, valueAt, withValue } from "pi-core/settings-file";
 import { resolveUserPath } from "pi-lib/paths";
 import { host } from "pi-microkernel/host";
 import type { ThinkingLevel } from "pi-microkernel/kernel";
@@ -7,9 +6,9 @@ import { isRecord, type Settings } from "pi-microkernel/plugin";
 import { getAgentDir } from "pi-sdk/ai/scopes";
 import type { SettingsLayer, SettingsStore } from "../../core/settings/types.ts";
 import { LIST_NAMES, SETTING_NAMES } from "./setting-names.ts";
+import { type Backing, inFiles, inStorage, SCOPES, type SettingsStorage, type Tree } from "./settings-backing.ts";
 import { isTrustedByUser } from "./trust.ts";
 
-type Tree = Record<string, unknown>;
 type Names = typeof SETTING_NAMES;
 type ValueOf<Key> = Key extends keyof Settings ? Settings[Key] : unknown;
 type Accessors = { [Name in keyof Names as `get${Name}`]: () => ValueOf<Names[Name]> } & {
@@ -19,48 +18,6 @@ type Accessors = { [Name in keyof Names as `get${Name}`]: () => ValueOf<Names[Na
 export interface SettingsManagerCreateOptions {
   /** Whether the project's `.pi/` takes effect. By default, if the user has trusted the project. */
   projectTrusted?: boolean;
-}
-
-/** Settings kept as JSON texts somewhere else than in files. */
-export interface SettingsStorage {
-  /** Calls `change` with the text, if there is one, and stores what it returns, unless that is undefined. */
-  withLock(scope: "global" | "project", change: (current: string | undefined) => string | undefined): void;
-}
-
-/** Where the two layers are kept. */
-interface Backing {
-  read(layer: SettingsLayer): Tree;
-  save(layer: SettingsLayer, key: string, value: unknown): unknown;
-}
-
-const SCOPES = { user: "global", project: "project" } as const;
-
-function inFiles({ cwd, agentDir }: { cwd: string; agentDir: string }): Backing {
-  const pathOf = (layer: SettingsLayer): string =>
-    join(layer === "user" ? agentDir : join(cwd, ".pi"), "settings.json");
-  return {
-    read: (layer) => readSettingsFile(pathOf(layer)),
-    save: async (layer, key, value) => (await import("pi-core/settings-save")).saveSetting(pathOf(layer), key, value),
-  };
-}
-
-function inStorage(storage: SettingsStorage): Backing {
-  function parse(text: string | undefined): Tree {
-    const tree: unknown = JSON.parse(text || "{}");
-    if (!isRecord(tree)) throw new Error("The stored settings must be a JSON object.");
-    return tree;
-  }
-  return {
-    read(layer) {
-      let tree: Tree = {};
-      storage.withLock(SCOPES[layer], (text): undefined => {
-        tree = parse(text);
-      });
-      return tree;
-    },
-    save: (layer, key, value) =>
-      storage.withLock(SCOPES[layer], (text) => JSON.stringify(withValue(parse(text), key.split("."), value), null, 2)),
-  };
 }
 
 export interface SettingsManager extends Accessors {}

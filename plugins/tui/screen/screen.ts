@@ -14,6 +14,7 @@ import { messageOf } from "pi-microkernel/kernel";
 import type { Caller } from "pi-microkernel/plugin";
 import { Guard } from "./guard.ts";
 import { layOut } from "./layout.ts";
+import { Notices } from "./notices.ts";
 import { GuardedTerminal } from "./terminal.ts";
 import { type FillOptions, type Notice, type Screen, type ScreenOptions, SLOTS, type SlotName } from "./types.ts";
 
@@ -22,8 +23,6 @@ interface Filling extends Required<FillOptions> {
   component: Component;
 }
 
-/** How long a notice waits for the screen to open before it is printed. */
-const NOTICE_WAIT_MS = 1000;
 const STREAM_FRAME_MS = 50;
 const EXIT_ON_INTERRUPT = 130;
 const EXIT_ON_HANGUP = 129;
@@ -50,8 +49,7 @@ export class TerminalScreen implements Screen {
   private readonly gone = new WeakSet<Component>();
   private readonly guards = new WeakMap<Component, Guard>();
   private readonly reported = new WeakMap<Caller, Set<string>>();
-  private readonly notices: Notice[] = [];
-  private show: ((notice: Notice) => void) | undefined;
+  private readonly notices: Notices = new Notices(this);
   private readonly kept = new Map<string, unknown>();
 
   constructor(
@@ -124,8 +122,7 @@ export class TerminalScreen implements Screen {
     this.current.children.length = Math.min(1, this.current.children.length);
     this.current.requestRender();
     this.current.stop({ preserveScreen: !keepsTranscript });
-    this.show = undefined;
-    this.printNotices();
+    this.notices.end();
   }
 
   hold(): () => void {
@@ -290,24 +287,11 @@ export class TerminalScreen implements Screen {
   }
 
   notify(text: string, level: Notice["level"] = "info"): void {
-    const notice = { text: printableStyled(text), level };
-    if (this.show) return this.show(notice);
-    this.notices.push(notice);
-    if (this.hasEnded) this.printNotices();
-    else if (!this.isOpen) setTimeout(() => this.isOpen || this.printNotices(), NOTICE_WAIT_MS).unref();
+    this.notices.add({ text: printableStyled(text), level });
   }
 
   showNotices(show: (notice: Notice) => void): () => void {
-    this.show = show;
-    for (const notice of this.notices.splice(0)) show(notice);
-    return () => {
-      if (this.show === show) this.show = undefined;
-    };
-  }
-
-  private printNotices(): void {
-    const labels = { info: "", warning: "Warning: ", error: "Error: " };
-    for (const { text, level } of this.notices.splice(0)) process.stderr.write(`${labels[level]}${text}\n`);
+    return this.notices.showWith(show);
   }
 }
 

@@ -12,6 +12,7 @@ import {
 } from "../terminal/color-query.ts";
 import { KittyUploads } from "../terminal/images.ts";
 import type { Terminal } from "../terminal/process-terminal.ts";
+import { watchProcess } from "../terminal/signals.ts";
 import { type OverlayHandle, type OverlayOptions, Overlays } from "./overlays.ts";
 import { prepareLine, type ScreenLine } from "./screen-line.ts";
 
@@ -30,7 +31,6 @@ export interface ViewportTUI extends TUI {
 
 /** The time between frames that no key asked for. */
 const FRAME_INTERVAL_MS = 33;
-const ENDING_SIGNALS = ["SIGTERM", "SIGHUP", "SIGINT", "SIGQUIT"] as const;
 
 export function isViewportTUI(tui: TUI): tui is ViewportTUI {
   return "setLayoutRoot" in tui;
@@ -161,7 +161,10 @@ export abstract class TuiBase extends Container {
   start(): void {
     if (!this.stopped) return;
     this.stopped = false;
-    this.watchProcess();
+    this.unwatchProcess = watchProcess({
+      restore: () => this.stop({ preserveScreen: true }),
+      suspend: () => (this.onSuspendSignal ? this.onSuspendSignal() : this.pause(process.pid)),
+    });
     this.uploads.forget();
     // The alternate screen has keyboard modes of its own, so the terminal starts and stops within it.
     this.terminal.write(this.enter());
@@ -196,24 +199,6 @@ export abstract class TuiBase extends Container {
     // Returns when the process continues, or at once where no shell controls the job.
     process.kill(pid, "SIGTSTP");
     this.start();
-  }
-
-  private watchProcess(): void {
-    const restore = () => this.stop({ preserveScreen: true });
-    const end = (signal: NodeJS.Signals) => {
-      // Another listener means to end the process in its own way, and `exit` follows.
-      if (process.listenerCount(signal) > 1) return;
-      restore();
-      process.kill(process.pid, signal);
-    };
-    const listeners = new Map<string, (signal: NodeJS.Signals) => void>(ENDING_SIGNALS.map((signal) => [signal, end]));
-    listeners.set("exit", restore);
-    listeners.set("SIGTSTP", () => (this.onSuspendSignal ? this.onSuspendSignal() : this.pause(process.pid)));
-    const emitter: NodeJS.EventEmitter = process;
-    for (const [name, listener] of listeners) emitter.prependListener(name, listener);
-    this.unwatchProcess = () => {
-      for (const [name, listener] of listeners) emitter.off(name, listener);
-    };
   }
 
   private takeReport(data: string): boolean {

@@ -1,4 +1,4 @@
-/** Colour values, conversions between colour spaces, and the sequences that draw them. */
+/** Colour values, and conversions between colour spaces. */
 import { convertOkhslToOklab, convertOklabToOkhsl, convertOklabToRgb, convertRgbToOklab } from "culori/fn";
 
 export interface RgbColor {
@@ -22,20 +22,6 @@ export type OklchColorValue = Readonly<{ kind: "oklch" } & OklchChannels>;
 export type Color = IndexedColor | RgbColorValue | OklchColorValue;
 export type TerminalColorMode = "256color" | "truecolor";
 export type ColorMixSpace = "oklch" | "srgb";
-
-const ATTRIBUTES = {
-  bold: [1, 22],
-  dim: [2, 22],
-  italic: [3, 23],
-  underline: [4, 24],
-  inverse: [7, 27],
-  strikethrough: [9, 29],
-} as const;
-export type TextAttributes = { -readonly [Name in keyof typeof ATTRIBUTES]?: boolean };
-export interface TextStyle extends TextAttributes {
-  fg?: Color;
-  bg?: Color;
-}
 
 const CUBE_LEVELS = [0, 95, 135, 175, 215, 255];
 
@@ -167,7 +153,8 @@ export function mixColors(first: Color, second: Color, amount: number, space: Co
   return oklchColor(mix(a.l, b.l), mix(a.c, b.c), mix(from, from + (((to - from + 540) % 360) - 180)));
 }
 
-function nearestIndex({ r, g, b }: RgbColor): number {
+/** The nearest of the 256 colours of the palette. */
+export function nearestIndex({ r, g, b }: RgbColor): number {
   const step = (value: number) => (value < 48 ? 0 : value < 115 ? 1 : Math.floor((value - 35) / 40));
   const cube = 16 + 36 * step(r) + 6 * step(g) + step(b);
   const grey = 232 + Math.min(23, Math.max(0, Math.round(((r + g + b) / 3 - 8) / 10)));
@@ -176,39 +163,4 @@ function nearestIndex({ r, g, b }: RgbColor): number {
     return (other.r - r) ** 2 + (other.g - g) ** 2 + (other.b - b) ** 2;
   };
   return distance(grey) < distance(cube) ? grey : cube;
-}
-
-function colorAnsi(slot: number, color: Color, mode: TerminalColorMode): string {
-  if (color.kind === "indexed") return `\x1b[${slot};5;${color.index}m`;
-  const rgb = colorToRgb(color);
-  if (mode === "256color") return `\x1b[${slot};5;${nearestIndex(rgb)}m`;
-  return `\x1b[${slot};2;${Math.round(rgb.r)};${Math.round(rgb.g)};${Math.round(rgb.b)}m`;
-}
-
-export function foregroundAnsi(color: Color, mode: TerminalColorMode): string {
-  return colorAnsi(38, color, mode);
-}
-
-export function backgroundAnsi(color: Color, mode: TerminalColorMode): string {
-  return colorAnsi(48, color, mode);
-}
-
-export function styleText(text: string, options: TextStyle, mode: TerminalColorMode): string {
-  const { fg, bg } = options;
-  return styleTextWithAnsi(text, fg && foregroundAnsi(fg, mode), bg && backgroundAnsi(bg, mode), options);
-}
-
-/** As `styleText`, with the colours' sequences ready made. */
-export function styleTextWithAnsi(
-  text: string,
-  fgAnsi: string | undefined,
-  bgAnsi: string | undefined,
-  options: TextAttributes,
-): string {
-  let styled = text;
-  for (const [name, [on, off]] of Object.entries(ATTRIBUTES)) {
-    if (options[name as keyof TextAttributes]) styled = `\x1b[${on}m${styled}\x1b[${off}m`;
-  }
-  if (bgAnsi) styled = `${bgAnsi}${styled}\x1b[49m`;
-  return fgAnsi ? `${fgAnsi}${styled}\x1b[39m` : styled;
 }

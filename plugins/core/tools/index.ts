@@ -1,4 +1,5 @@
 import { sourceInfoOf } from "pi-lib/plugin-specs";
+import { abandonOnAbort } from "pi-microkernel/kernel";
 import { type Caller, type Context, type Pi, Ranked, suggest } from "pi-microkernel/plugin";
 import { checkArguments } from "./arguments.ts";
 import { declareGuards, storable, withoutUndefined } from "./guards.ts";
@@ -13,6 +14,8 @@ interface State {
   chosen: Map<string, boolean>;
   restored?: string[] | (() => string[] | undefined);
 }
+
+const RESTORE_WAIT_MS = 10_000;
 
 /** The order in which models and extensions know these tools from Pi. All others follow, by their plugins' ranks. */
 const FIRST = ["read", "bash", "powershell", "edit", "write", "grep", "find", "ls"];
@@ -97,12 +100,30 @@ export default function tools(pi: Pi): void {
     return Object.create(Object.prototype, members);
   }
 
+  function restoredNames(): string[] | undefined {
+    if (typeof state.restored === "function") state.restored = state.restored();
+    return state.restored;
+  }
+
+  function announce(caller: Caller, { namespace, ready }: PendingNamespace): void {
+    const withdraw = pending.add(caller, namespace.name, { namespace, ready });
+    // A resumed conversation expects the tools that it had. One that comes too late is added at a later turn.
+    const untap = pi.on("before_agent_start", async () => {
+      if (!restoredNames()?.some((name) => name.startsWith(`${namespace.name}__`))) return;
+      await abandonOnAbort(ready, AbortSignal.timeout(RESTORE_WAIT_MS), 0).catch(() => {});
+    });
+    const end = caller.defer(() => {
+      withdraw();
+      untap();
+    });
+    ready.then(end, end);
+  }
+
   function current(): Offer {
     const version = table.version + wrappers.version + pending.version;
     if (offer?.version === version) return offer;
     const selection = select();
-    if (typeof state.restored === "function") state.restored = state.restored();
-    const { restored } = state;
+    const restored = restoredNames();
     const isActive = ({ name, value: { exposure = "direct", defaultActive = true }, owner }: Claim): boolean =>
       exposure !== "hidden" &&
       selection.mayActivate(name) &&
@@ -212,10 +233,7 @@ export default function tools(pi: Pi): void {
         getAllTools: () => describeAll,
         getActiveTools: () => activeNames,
         setActiveTools: () => setActive,
-        registerPendingNamespace: (caller) => (namespace, ready) => {
-          const withdraw = pending.add(caller, namespace.name, { namespace, ready });
-          ready.then(withdraw, withdraw);
-        },
+        registerPendingNamespace: (caller) => (namespace, ready) => announce(caller, { namespace, ready }),
         getPendingNamespaces: () => () => pending.winners().map(({ value }) => value),
       },
     },

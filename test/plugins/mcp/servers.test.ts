@@ -182,6 +182,14 @@ test("exposure and names follow the configuration, and tool_search loads a defer
   expect(world.server.toolNames()).toContain("mcp__s__createIssue");
 });
 
+test("a resumed session's first request has the tools that were loaded from a server with no direct ones", async () => {
+  const replies = [call("tool_search", { query: "create issues", limit: 1 })];
+  const world = await mcpWorld({ s: own({ exposure: "deferred", env: { TOOLS: "createIssue" } }) }, { replies });
+  await world.run(["-p", "go"]);
+  await world.run(["-c", "-p", "again"]);
+  expect(world.server.toolNames()).toContain("mcp__s__createIssue");
+});
+
 test("a changed list of tools is followed, and what a server logs is kept", async () => {
   const world = await mcpWorld({ s: direct() }, { replies: [call("mcp__s__change")] });
   const rpc = startRpc(world);

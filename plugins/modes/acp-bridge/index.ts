@@ -187,6 +187,11 @@ export default function acpBridge(pi: Pi): void {
     const shown = show(event);
     return shown instanceof Promise ? shown.then(() => {}) : undefined;
   });
+  // The editor keeps the old id, so loading this thread again would show none of what follows.
+  pi.on("session_start", ({ reason }) => {
+    if (reason !== "reload" && link.sessionId && link.sessionId !== logs.current.getSessionId())
+      updates.note("What follows is saved in another session. To return to it, open it from the list of sessions.");
+  });
   pi.on("notice", ({ text }) => void updates.note(text));
   for (const hook of ["session_ready", "resources_changed", "plugins_changed"] as const) pi.on(hook, sendCommands);
   for (const hook of ["model_select", "thinking_level_select"] as const) {

@@ -51,7 +51,13 @@ export function createQuestions(
     return answer;
   }
 
+  async function dismiss(title: string): Promise<undefined> {
+    updates.note(`An editor cannot ask you to type an answer, so this was skipped: ${title}`);
+  }
+
   return {
+    input: () => dismiss,
+    editor: () => dismiss,
     select: () => select,
     confirm: () => async (title, message, dialog) =>
       (await select(`${title}\n${message}`.trim(), ["Yes", "No"], dialog)) === "Yes",

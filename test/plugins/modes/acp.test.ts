@@ -96,6 +96,14 @@ test("an editor sees a task's text, tool calls and diffs, and can list and load 
   await later.prompt(sessionId, "/new");
   await later.prompt(sessionId, "From scratch");
   expect([world.server.toolResults(), world.sessionFiles().length]).toEqual([[], 2]);
+  expect(later.said()).toContain("saved in another session");
+});
+
+test("the user is told of a dialog that needs typing, which the plugin sees as dismissed", async () => {
+  const asking = `export default (pi) => pi.registerCommand("ask", { handler: async (_, { ui }) => ui.notify("Got " + await ui.input("Your name?")) });`;
+  const editor = await connect(await createWorld({ files: { "~/.pi/agent/extensions/asking.ts": asking } }));
+  await editor.prompt((await editor.open()).sessionId, "/ask");
+  expect(editor.said()).toMatch(/skipped: Your name\?.*Got undefined/s);
 });
 
 test("a guard's question is a permission request about its call, and only a yes lets the call run", async () => {

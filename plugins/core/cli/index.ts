@@ -100,6 +100,8 @@ async function dispatch(host: Host): Promise<number> {
   const modes = scope.family("mode");
   const isInteractive = !args.flags.print && modes.has("tui") && [0, 1].every((await import("node:tty")).isatty);
   const mode = String(named ?? (isInteractive ? "tui" : "print"));
+  if (modes.size === 0)
+    throw new Error(`This distribution has only subcommands. Use one of: ${[...subcommands.keys()].join(", ")}.`);
   if (!modes.has(mode))
     throw new Error(`There is no mode "${mode}". Use --mode with one of: ${[...modes.keys()].join(", ")}.`);
   return (await scope.load(`mode:${mode}`))(args);

@@ -97,6 +97,11 @@ test("a range is compared with its merge base, read from its commits, and findin
   expect(readdirSync(world.env.TMPDIR)).toEqual([]);
 });
 
+test("the reviewer distribution answers a prompt by naming its subcommand", async () => {
+  const { code, stderr } = await (await createWorld()).run(["--distro", "reviewer", "-p", "hi"]);
+  expect([code, stderr]).toEqual([1, expect.stringMatching(/only subcommands.*review/)]);
+});
+
 test("a large change is shared among agents, each with its own files", async () => {
   const answer = ({ messages }) =>
     finish(...[...messages[1].content[0].text.matchAll(/added "(.*)"/g)].map(([, path]) => finding({ path, line: 1 })));

@@ -25,34 +25,32 @@ export class Selection {
   readonly #sparesMcp: boolean;
 
   constructor(flags: Flags, lists: string[][]) {
-    const split = (name: string): string[] =>
-      flags
-        .string(name)
-        ?.split(",")
-        .map((entry) => entry.trim())
-        .filter(Boolean) ?? [];
-    const named = split("tools");
+    const given = flags.strings("tools").map(split);
+    // A last list of plain names stands alone, so that it overrides an alias's.
+    const named = given.at(-1)?.some(isChange) ? given.flat() : (given.at(-1) ?? []);
     const changes = named.filter(isChange);
     if (changes.length > 0 && changes.length < named.length) {
       throw new Error("--tools takes either plain names, or only +name and -name. Use one form.");
     }
-    const isAllowList = flags.string("tools") !== undefined && changes.length === 0;
+    const isAllowList = given.length > 0 && changes.length === 0;
     this.#allowed = isAllowList
       ? named
       : flags.isSet("no-tools")
         ? changes.filter((entry) => entry[0] === "+").map(nameIn)
         : undefined;
     this.#sparesMcp = isAllowList && named.length > 0 && !named.some((entry) => entry.startsWith("mcp__"));
-    this.#excluded = split("exclude-tools");
+    const excluded = flags.strings("exclude-tools").flatMap(split);
+    this.#excluded = excluded.map(lowerCase);
     this.#hasBuiltins = !flags.isSet("no-builtin-tools");
     this.#lists = [...(this.#hasBuiltins ? lists : []), changes];
-    this.mentioned = [...named, ...this.#excluded, ...lists.flat()].map(nameIn);
+    this.mentioned = [...named, ...excluded, ...lists.flat()].map(nameIn);
   }
 
   /** Whether the flags let the tool be used at all. No plugin can switch on one that they bar. */
   allows(name: string): boolean {
     return (
-      !matchesAny(this.#excluded, name) && (!this.#allowed || matchesAny(this.#allowed, name) || this.isSpared(name))
+      !matchesAny(this.#excluded, lowerCase(name)) &&
+      (!this.#allowed || matchesAny(this.#allowed, name) || this.isSpared(name))
     );
   }
 
@@ -78,10 +76,18 @@ export class Selection {
       const isReplacement =
         list.some((entry) => !isChange(entry)) || (list.length === 0 && list !== this.#lists.at(-1));
       if (isReplacement) isActive = list.includes(name) || (isDefault && !isBuiltinName);
-      for (const entry of list) if (isChange(entry) && nameIn(entry) === name) isActive = entry[0] === "+";
+      for (const entry of list) if (isChange(entry) && isAbout(entry, name)) isActive = entry[0] === "+";
     }
     return isActive;
   }
+}
+
+const split = (list: string): string[] => list.split(/[\s,]+/).filter(Boolean);
+const lowerCase = (name: string): string => name.toLowerCase();
+
+/** Taking a tool away ignores letter case, since a slip there would leave the model with more than was meant. */
+function isAbout(entry: string, name: string): boolean {
+  return entry[0] === "-" ? lowerCase(nameIn(entry)) === lowerCase(name) : nameIn(entry) === name;
 }
 
 function isChange(entry: string): boolean {

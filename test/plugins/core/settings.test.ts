@@ -71,6 +71,9 @@ test.each([
   [{ defaultTools: ["read"] }, ["--tools", "+ls,-mine"], "ls,read"],
   [{ defaultTools: ["read"] }, ["--tools", "gr*,write"], "grep,write"],
   [{}, ["-xt", "w*,bash"], "edit,mine,read"],
+  [{}, ["-xt", "bash", "-xt", "write edit"], "mine,read"],
+  [{}, ["-t", "-bash", "-t", "-write"], "edit,mine,read"],
+  [{}, ["-t", "read,bash", "-t", "read"], "read"],
   [{}, ["-nbt"], "mine"],
   [{}, ["-nt"], ""],
 ])("%j with %j gives the tools %j", async (settings, args, tools) => {
@@ -78,6 +81,10 @@ test.each([
     "~/.pi/agent/extensions/mine.ts": `export default (pi) => pi.registerTool({ name: "mine", description: "", parameters: {}, execute() {} });`,
   };
   expect(await runWith(settings, args, files)).toMatchObject({ tools, stderr: "" });
+});
+
+test("a tool is taken away in any letter case", async () => {
+  expect((await runWith({ defaultTools: ["-Bash"] }, ["-xt", "Write"])).tools).toBe("edit,read");
 });
 
 test("no extension can switch on a tool that --tools left out", async () => {

@@ -136,3 +136,16 @@ test("a bad answer about a move leaves the move as it was asked for", async () =
   expectBlamed(stderr, "session_before_tree", results);
   expect([code, world.read(world.sessionFiles()[0])]).toEqual([0, expect.stringMatching(/branch_summary.*done/)]);
 });
+
+test.each([
+  ["{ blocked: true }", /^Blocked.*"blocked".*block: true/],
+  ["{ cancel: true }", /^Blocked.*"cancel".*block: true/],
+  ["{ block: false, blocked: true }", /^ran/],
+])("a guard that returns %s", async (verdict, result) => {
+  const world = await createWorld({
+    files: { "guard.js": `export default (pi) => pi.on("tool_call", () => (${verdict}));` },
+    replies: [call("bash", { command: "echo ran" })],
+  });
+  await world.run(["-e", "guard.js", "-p", "go"]);
+  expect(world.server.toolResults()).toEqual([expect.stringMatching(result)]);
+});

@@ -1,13 +1,19 @@
 import { checkFields, checkStorable } from "pi-lib/shapes";
 import { type CheckedCall, isResultContent, type ToolCallConfig, type ToolResult } from "pi-microkernel/kernel";
-import type { Pi } from "pi-microkernel/plugin";
+import { isRecord, type Pi } from "pi-microkernel/plugin";
 
 export type Guards = Required<Pick<ToolCallConfig, "beforeToolCall" | "afterToolCall">>;
 
 /** Declares `tool_call` and `tool_result`, and gives them the form that the loop calls. */
 export function declareGuards(pi: Pi): (signal: AbortSignal) => Guards {
   const toolCall = pi.hook("tool_call", "guard", {
-    check: (verdict) => verdict?.block && checkFields(verdict, { reason: "text" }),
+    check(verdict) {
+      if (verdict?.block) return checkFields(verdict, { reason: "text" });
+      // A misspelt refusal would let the call run.
+      const keys = isRecord(verdict) && !("block" in verdict) ? Object.entries(verdict) : [];
+      const [slip] = keys.find(([key, value]) => value === true && /^(block|deny|cancel)/i.test(key)) ?? [];
+      if (slip) throw new Error(`"${slip}" has no meaning here. To refuse a call, return { block: true, reason }.`);
+    },
   });
   const toolResult = pi.hook("tool_result", "transform", {
     check(patch) {

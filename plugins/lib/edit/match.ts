@@ -57,6 +57,15 @@ export class Matcher {
       return [...withCr, ...exact.filter(({ start }) => !this.lines.text.startsWith("\r\n", start - 1))];
     }
     if (exact.length > 0 || !wanted.trim()) return exact;
+    // An accent may be one character with its letter, or two, and a model sees no difference.
+    for (const form of new Set([wanted, wanted.normalize("NFC"), wanted.normalize("NFD")])) {
+      const found = this.#findLoosely(form);
+      if (found.length > 0) return found;
+    }
+    return [];
+  }
+
+  #findLoosely(wanted: string): Match[] {
     const needle = loosen(wanted);
     // Spaces that ended the text may be missing at the end of a line, but not in the middle of one.
     const mustEndLine = /[^\S\n]/.test(wanted.slice(-1));

@@ -1,4 +1,6 @@
-import { existsSync } from "node:fs";
+import { isUtf8 } from "node:buffer";
+import { existsSync, statSync } from "node:fs";
+import { readFile } from "node:fs/promises";
 import { dirname } from "node:path";
 import { findToolPath, fingerprintOf, queueOnFile, resolveToolPath, writeFileSafely } from "pi-lib/files";
 import type { ToolResult } from "pi-microkernel/kernel";
@@ -13,6 +15,11 @@ function slipIn(cwd: string, written: string, path: string): string | undefined 
   if (/^\$\{?[A-Z_]+\}?\//.test(written)) return "variables in a path are not expanded. Write the folder out";
   if (process.platform !== "win32" && written.includes("\\")) return "folders are separated by / here, not by \\";
   return undefined;
+}
+
+/** `read` shows U+FFFD for the bytes of another encoding. Written back, it would take their place for good. */
+async function wouldGarble(path: string, content: string): Promise<boolean> {
+  return content.includes("\ufffd") && existsSync(path) && statSync(path).isFile() && !isUtf8(await readFile(path));
 }
 
 export function write(
@@ -30,6 +37,11 @@ export function write(
     if (await seenFiles?.isStale(key, path)) {
       throw new Error(
         `${args.path} has changed since you last saw it, so it was not overwritten. Read it again, then write.`,
+      );
+    }
+    if (!operations && (await wouldGarble(path, args.content))) {
+      throw new Error(
+        `${args.path} is not UTF-8, and writing \ufffd would destroy the characters that it stands for. Use edit, or convert the file with iconv first.`,
       );
     }
     signal?.throwIfAborted();

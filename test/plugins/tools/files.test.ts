@@ -94,6 +94,8 @@ describe("edit", () => {
         "if:\n\tfoo\n\t\tbar\n\tbaz\n",
       ],
       shifted: ["  a:\n    b\n", ["a:\n  b\n", "a:\n  c\n  d\n"], "  a:\n    c\n    d\n"],
+      decomposed: ["cafe\u0301\nold e\u0301\n", ["caf\u00e9\nold", "caf\u00e9\nnew"], "cafe\u0301\nnew e\u0301\n"],
+      composed: ["caf\u00e9 1", ["cafe\u0301", "tea"], "tea 1"],
       dollars: ["x", ["x", "$& $$ $' $1"], "$& $$ $' $1"],
     };
     const entries = Object.entries(cases);
@@ -276,6 +278,14 @@ describe("changing files", () => {
     });
     const ended = events.filter(({ type }) => type === "tool_execution_end");
     expect(ended.map(({ toolCallId }) => toolCallId)).toEqual(["call_1_1", "call_1_0"]);
+  });
+
+  test("write does not put back the stand-ins that read shows for another encoding", async () => {
+    const latin = Buffer.from("caf\xe9\n", "latin1");
+    const calls = [read("a"), write("a", "caf\ufffd\nmore\n"), write("b", "café\n"), write("c", "\ufffd")];
+    const { world, texts } = await runTools([calls], { files: { a: latin, b: latin, c: "plain" } });
+    expect(texts[1]).toMatch(/not UTF-8.*Use edit/);
+    expect([fs.readFileSync(world.path("a")), world.read("b"), world.read("c")]).toEqual([latin, "café\n", "\ufffd"]);
   });
 
   test("write refuses to drop a change that the model has not seen, until it reads again", async () => {

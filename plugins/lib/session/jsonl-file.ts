@@ -138,8 +138,10 @@ export class JsonlFile implements StoredSession {
     }
     withFile(this.path, constants.O_RDWR | constants.O_APPEND, (fd) => {
       const { size } = fstatSync(fd);
+      // An entry with no header before it could never be read.
+      if (size === 0) throw Object.assign(new Error("the file has been emptied."), { code: "ENOENT" });
       const last = Buffer.from("\n");
-      if (size > 0) readSync(fd, last, 0, 1, size - 1);
+      readSync(fd, last, 0, 1, size - 1);
       const bytes = Buffer.from(`${last.toString() === "\n" ? "" : this.#isTorn ? "\n\n" : "\n"}${json}\n`);
       try {
         writeFileSync(fd, bytes);
@@ -147,7 +149,9 @@ export class JsonlFile implements StoredSession {
         ftruncateSync(fd, size);
         throw error;
       }
-      if (size !== (this.#size ?? size)) {
+      if (size < (this.#size ?? size)) {
+        this.warn?.(`Another program cut ${this.path} short. The turns that it took out will be missing on a resume.`);
+      } else if (size > (this.#size ?? size)) {
         this.warn?.(`Another program wrote to ${this.path}. Its turns are on a branch of their own: see /tree.`);
       }
       this.#size = size + bytes.length;

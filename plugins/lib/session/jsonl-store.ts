@@ -8,9 +8,15 @@ import { claimLock } from "./lock.ts";
 import type { EntryRecord, SessionStore, StoreOptions } from "./store.ts";
 import { describeSession } from "./summary.ts";
 
+const fitsAsName = (name: string): boolean =>
+  (process.platform === "linux" ? Buffer.byteLength(name) : name.length) <= 255;
+
 /** Where the sessions of a working directory are, unless the user chose a folder. */
 export function defaultSessionDir(cwd: string, agentDir: string): string {
-  return join(agentDir, "sessions", `--${cwd.replace(/^[/\\]/, "").replace(/[/\\:]/g, "-")}--`);
+  const name = [...`--${cwd.replace(/^[/\\]/, "").replace(/[/\\:]/g, "-")}--`];
+  // A name that is too long loses its start. The headers tell apart the directories that then share one.
+  while (!fitsAsName(name.join(""))) name.splice(2, 1);
+  return join(agentDir, "sessions", name.join(""));
 }
 
 function namesIn(dir: string): string[] {

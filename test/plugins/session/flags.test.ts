@@ -172,3 +172,14 @@ test("PI_STATE_DIR keeps sessions and the copies for undo apart from the configu
   expect(readdirSync(world.agentDir).sort()).toEqual(["models.json", "settings.json"]);
   expect(readdirSync(world.path("~/.local/state/pi")).sort()).toEqual(["sessions", "undo"]);
 });
+
+test("folders whose paths are too long for a file's name each keep their own sessions", async () => {
+  const world = await createWorld();
+  const [one, two] = ["one", "two"].map((name) => world.path(join(name, "資料".repeat(40), "x".repeat(100))));
+  for (const cwd of [one, two]) {
+    mkdirSync(cwd, { recursive: true });
+    expect(await world.run(["-c", "-p", cwd], { cwd })).toMatchObject({ code: 0, stderr: "" });
+  }
+  await world.run(["-c", "-p", "again"], { cwd: one });
+  expect(sent(world)).toEqual([one, "done", "again"]);
+});

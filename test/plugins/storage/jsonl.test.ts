@@ -156,14 +156,26 @@ test.each([1, 2])("version %i opens whole, and is only rewritten by the first ap
   expect(readFileSync(file.path, "utf8")).toContain("not json");
 });
 
-test("a session whose file is deleted while in use is saved again", () => {
+test.each([
+  ["deleted", (path) => rmSync(join(path, ".."), { recursive: true })],
+  ["emptied", (path) => truncateSync(path)],
+])("a session whose file is %s while in use is saved again", (_, destroy) => {
   const file = fileOf(sessionText("/p", MESSAGES));
   const log = file.open({ isExclusive: true });
   log.contextMessages();
-  rmSync(join(file.path, ".."), { recursive: true });
+  destroy(file.path);
   log.appendMessage(user("next"));
   expect(textsOf(file.open().contextMessages())).toEqual([...TEXTS, "next"]);
   expect(file.warnings).toEqual([expect.stringContaining("saved again")]);
+});
+
+test("a session that is put back to an earlier state while in use says so, and still loads", () => {
+  const file = fileOf(sessionText("/p", MESSAGES));
+  const log = file.open({ isExclusive: true });
+  writeFileSync(file.path, sessionText("/p", MESSAGES.slice(0, 4)));
+  log.appendMessage(user("next"));
+  expect(file.warnings).toEqual([expect.stringContaining("will be missing")]);
+  expect(textsOf(file.open().contextMessages())).toEqual([...TEXTS.slice(0, 4), "next"]);
 });
 
 test("turns that a program without locks adds are kept, and reported", () => {

@@ -1,7 +1,7 @@
 import { existsSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
-import { join } from "node:path";
-import { ancestorsOf } from "pi-lib/paths";
+import { isAbsolute, join, resolve } from "node:path";
+import { ancestorsOf, resolveUserPath } from "pi-lib/paths";
 import { readJsonFile } from "pi-microkernel/plugin";
 
 const GATED = [
@@ -23,16 +23,23 @@ export function gatedPaths(cwd: string): string[] {
   return [...GATED.map((name) => join(cwd, ".pi", name)), ...skills].filter((path) => existsSync(path));
 }
 
-/** Pi's `trust.json`: a decision for each real path. */
+const realOf = (path: string): string => (existsSync(path) ? realpathSync(path) : path);
+
+/** Pi's `trust.json`: a decision for each real path. One that was typed may start with `~` or end with a slash. */
 export function readDecisions(agentDir: string): Record<string, boolean | null> {
   const schema = { type: "object", additionalProperties: { type: ["boolean", "null"] } };
-  return readJsonFile(join(agentDir, "trust.json"), schema) ?? {};
+  const saved = readJsonFile<Record<string, boolean | null>>(join(agentDir, "trust.json"), schema) ?? {};
+  const plain = (path: string): string =>
+    isAbsolute(path) || path[0] === "~" ? resolve(resolveUserPath("/", path)) : path;
+  return Object.fromEntries(Object.entries(saved).map(([path, value]) => [plain(path), value]));
 }
 
 /** The saved decision for a folder, or for the nearest one above it. */
 export function savedDecision(agentDir: string, cwd: string): boolean | undefined {
   const saved = readDecisions(agentDir);
-  return ancestorsOf(existsSync(cwd) ? realpathSync(cwd) : cwd)
-    .map((dir) => saved[dir])
+  // A refusal follows a link. Trust does not, since the link may have come to lead elsewhere.
+  const refused = Object.keys(saved).flatMap((path) => (saved[path] === false && isAbsolute(path) ? realOf(path) : []));
+  return ancestorsOf(realOf(cwd))
+    .map((dir) => saved[dir] ?? (refused.includes(dir) ? false : undefined))
     .find((value) => typeof value === "boolean");
 }

@@ -136,3 +136,18 @@ test("pi trust lists, grants and revokes", async () => {
   await world.run(["trust", "revoke"]);
   expect([await list(), said(await world.run(["-p", "hi"]))]).toEqual([[], []]);
 });
+
+test("a decision holds however its path was typed, but only a refusal follows a link", async () => {
+  const world = await createWorld({ files: PROJECT });
+  const link = world.path("~/link");
+  symlinkSync(world.cwd, link);
+  for (const [decisions, loaded] of [
+    [{ [world.root]: true, [`${world.cwd}/`]: false }, []],
+    [{ [world.root]: true, [link]: false }, []],
+    [{ [link]: true }, []],
+    [{ "~/../project/": true }, ["first"]],
+  ]) {
+    world.write("~/.pi/agent/trust.json", decisions);
+    expect(said(await world.run(["-p", "hi"])), JSON.stringify(decisions)).toEqual(loaded);
+  }
+});

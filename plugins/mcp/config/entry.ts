@@ -64,6 +64,7 @@ const SCHEMA = {
     timeout: { type: "number", exclusiveMinimum: 0 },
     protocol: { enum: ["auto", "2026-07-28"] },
     enabled: { type: "boolean" },
+    disabled: { type: "boolean" },
     exposure,
     toolExposure: { type: "object", additionalProperties: exposure },
     description: text,
@@ -101,7 +102,8 @@ export function checkServer(name: string, raw: unknown): ServerConfig {
   const copy: unknown = JSON.parse(JSON.stringify(raw ?? null));
   const problem = problemOf(name, copy);
   if (problem) throw new Error(`The MCP server "${name}" cannot be used: ${problem}.`);
-  const config = copy as ServerConfig; // checked above
+  const { disabled, ...config } = copy as ServerConfig & { disabled?: boolean }; // checked above
+  if (disabled) config.enabled ??= false; // as other clients write it
   const current = (written: string): Exposure => written.replace("codemode-deferred", "codemode") as Exposure;
   if (config.exposure) config.exposure = current(config.exposure);
   const { toolExposure = {} } = config;
@@ -113,7 +115,6 @@ export function checkServer(name: string, raw: unknown): ServerConfig {
 export function findSlips(config: object): string[] {
   const known = Object.keys(SCHEMA.properties);
   return Object.keys(config).flatMap((key) => {
-    if (key === "disabled") return '"disabled" has no effect. Write "enabled": false.';
     const hint = known.includes(key) ? "" : suggest(key, known);
     return hint ? `"${key}" has no effect.${hint}` : [];
   });

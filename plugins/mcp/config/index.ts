@@ -47,6 +47,7 @@ function entryOf(name: string, raw: unknown, { scope, path }: ConfigFile, below?
     if (raw.auth) throw new Error(`"${name}" has "auth", which only your own mcp.json may have.`);
     if (below && !raw.command && !raw.url && !raw.type) {
       const changes = Object.fromEntries(Object.entries(raw).filter(([key]) => OVERRIDES.includes(key)));
+      if (raw.disabled === true) changes.enabled ??= false;
       return { name, config: checkServer(name, { ...below.config, ...changes }), scope, source: path };
     }
   }

@@ -16,6 +16,14 @@ test("a project's partial entry changes only how the user's server is exposed", 
   expect(servers.map(({ config }) => config)).toEqual([{ command: "x", env: { K: "1" }, exposure: "codemode" }]);
 });
 
+test("a server that is switched off as other clients write it stays off, until it is enabled here", () => {
+  const { servers, problems } = read(
+    { mcpServers: { a: { command: "x", disabled: true }, b: { command: "x" }, c: { command: "x", disabled: true } } },
+    { mcpServers: { b: { disabled: true }, c: { enabled: true } } },
+  );
+  expect([servers.map(({ config }) => config.enabled), problems]).toEqual([[false, false, true], []]);
+});
+
 test.each([
   [{ mcpServers: { "a b": { command: "x" } } }, "only letters"],
   [{ mcpServers: { a: { type: "sse", url: "http://127.0.0.1/sse" } } }, "SSE"],

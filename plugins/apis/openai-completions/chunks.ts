@@ -8,7 +8,14 @@ export const REASONING_FIELDS = ["reasoning_content", "reasoning", "reasoning_te
 type Chunk = Partial<Pick<ChatCompletionChunk, "id" | "model">> & {
   error?: unknown;
   usage?: Counts | null;
-  choices?: { delta?: Delta | null; finish_reason?: string | null; usage?: Counts; error?: unknown }[] | null;
+  choices?: Choice[] | null;
+};
+type Choice = {
+  delta?: Delta | null;
+  message?: Delta | null;
+  finish_reason?: string | null;
+  usage?: Counts;
+  error?: unknown;
 };
 type Counts = Partial<CompletionUsage> & {
   prompt_tokens_details?: { cache_write_tokens?: number };
@@ -24,6 +31,7 @@ type Delta = { [Field in (typeof REASONING_FIELDS)[number]]?: unknown } & {
   reasoning_details?: Detail[] | null;
   reasoning_opaque?: string;
   tool_calls?: CallDelta[] | null;
+  function_call?: CallDelta["function"] | null;
 };
 type Part = { text?: string; thinking?: string | Part[] };
 type Detail = { type?: string; index?: number; text?: string; summary?: string };
@@ -55,6 +63,8 @@ export class ChunkReader {
     const usage = chunk.usage ?? choice?.usage;
     if (usage) this.#count(usage);
     if (choice?.delta) this.#delta(choice.delta);
+    // Some servers send an unstreamed reply as one event. Others repeat there what they have streamed.
+    if (choice?.message && choice.finish_reason && reply.message.content.length === 0) this.#delta(choice.message);
     if (choice?.error) throw Failure.reported(choice.error);
     if (choice?.finish_reason) reply.stop(choice.finish_reason);
   };
@@ -82,6 +92,7 @@ export class ChunkReader {
     if (Array.isArray(content)) for (const part of content) this.#part(part);
     else if (content) reply.text(String(content));
     if (delta.tool_calls) for (const call of delta.tool_calls) this.#call(call);
+    else if (delta.function_call?.name || delta.function_call?.arguments) this.#call({ function: delta.function_call });
   }
 
   #part({ text, thinking = "" }: Part): void {

@@ -4,6 +4,7 @@ import {
   declareTools,
   defineApi,
   type Exchange,
+  Failure,
   Grammars,
   OPENAI_STRICT,
   thinkingOf,
@@ -28,8 +29,11 @@ async function speak(exchange: Exchange<Compat>): Promise<void> {
   const reader = new ChunkReader(reply, grammars);
   await exchange.readEvents(response, reader.read);
   reader.finish();
-  if (compat.supportsFinishReason === false && reply.message.stopReason === "pending" && reply.message.content.length) {
-    reply.stop("stop");
+  if (reply.message.stopReason !== "pending" || reply.message.content.length === 0) return;
+  if (compat.supportsFinishReason === false) reply.stop("stop");
+  else if (reply.isComplete) {
+    const advice = 'If this server never sends one, set "supportsFinishReason": false in its "compat" in models.json.';
+    throw new Failure(`ended the stream with no finish reason, so the reply may be cut off. ${advice}`, "transient");
   }
 }
 

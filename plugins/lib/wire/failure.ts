@@ -77,19 +77,18 @@ export function refusal(status: number, headers: Map<string, string>, body: stri
   let kind = classifyError(isHtml(body) ? "" : body, status);
   const verdict = headers.get("x-should-retry");
   if (verdict && kind !== "overflow") kind = verdict === "true" ? "transient" : "fatal";
-  const advice =
-    kind === "overflow"
-      ? "Shorten the conversation with /compact, or choose a model with a larger window."
-      : kind === "transient"
-        ? "Try again later."
-        : status === 401 || status === 403
-          ? `Check the key, or set a new one with "pi auth login ${provider}".`
-          : status === 404 || status === 405
-            ? `${checkAddress(provider)}, and the model's id.`
-            : status === 402 || status === 429
-              ? "Check the account's plan and balance, or choose another model."
-              : `Check the model's id and its "compat" in models.json, or choose another model.`;
+  const advice = adviceFor(kind, status, provider);
   return new Failure(`answered ${status}: ${summarize(body)} ${advice}`, kind, retryAfterMs(headers));
+}
+
+function adviceFor(kind: ReturnType<typeof classifyError>, status: number, provider: string): string {
+  if (kind === "overflow") return "Shorten the conversation with /compact, or choose a model with a larger window.";
+  if (kind === "transient") return "Try again later.";
+  if (status === 401 || status === 403) return `Check the key, or set a new one with "pi auth login ${provider}".`;
+  if (status === 404 || status === 405) return `${checkAddress(provider)}, and the model's id.`;
+  if (status === 402 || status === 429) return "Check the account's plan and balance, or choose another model.";
+  if (status === 407) return `Put the proxy's user name and password in its URL, in "httpProxy" or HTTPS_PROXY.`;
+  return `Check the model's id and its "compat" in models.json, or choose another model.`;
 }
 
 function retryAfterMs(headers: Map<string, string>): number | undefined {

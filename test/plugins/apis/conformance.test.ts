@@ -98,6 +98,7 @@ describe.each(APIS)("%s", (api) => {
       [refuse(401, json(`Bad key ${KEY}`)), "fatal", /401: Bad key \[hidden\].*pi auth login mock/],
       [refuse(404, page, html), "fatal", /404: a web page titled "Portal".*"baseUrl"/],
       [refuse(200, page, html), "fatal", /200, but with no event stream/],
+      [refuse(407, ""), "fatal", /407.*proxy's user name/],
       [refuse(400, json("prompt is too long")), "overflow", /400: prompt is too long/],
       [refuse(429, json("Too many tokens"), { "retry-after": "7" }), "transient", /429/, 7000],
       [refuse(429, json("insufficient_quota")), "fatal", /balance/],

@@ -55,6 +55,17 @@ test("an unfinished call shows the arguments that have arrived", async () => {
 });
 
 test.each([
+  [`${chunk({ content: "x" })}data: [DONE]\n\n`, { errorMessage: expect.stringContaining('"supportsFinishReason"') }],
+  [sse({ choices: [{ message: { content: "x" }, finish_reason: "stop" }] }), { content: [{ text: "x" }] }],
+  [
+    chunk({ content: "x" }) + sse({ choices: [{ delta: {}, message: { content: "x" }, finish_reason: "stop" }] }),
+    { content: [{ text: "x" }] },
+  ],
+  [
+    chunk({ function_call: { name: "a" } }) + chunk({ function_call: { arguments: '{"n":1}' } }, "function_call"),
+    { stopReason: "toolUse", content: [{ name: "a", arguments: { n: 1 } }] },
+  ],
+  [chunk({ content: "x", function_call: { name: "", arguments: "" } }, "stop"), { content: [{ text: "x" }] }],
   [chunk({ content: "x" }, "length"), { stopReason: "length" }],
   [chunk({ content: "x" }, "content_filter"), { stopReason: "error", errorKind: "fatal" }],
   [sse({ error: { message: "Provider returned error", code: 502 } }), { errorKind: "transient" }],

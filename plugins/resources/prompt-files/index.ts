@@ -3,6 +3,8 @@ import { join } from "node:path";
 import { resolveUserPath } from "pi-lib/paths";
 import { type Pi, readTextFile } from "pi-microkernel/plugin";
 
+const LOOKS_LIKE_PATH = /^(\S+\.(md|txt)|(\.\.?|~)\/\S+)$/i;
+
 export default function promptFiles(pi: Pi): void {
   const { cwd, agentDir } = pi.use("session");
   const { cwd: startDir } = pi.use("host");
@@ -10,10 +12,15 @@ export default function promptFiles(pi: Pi): void {
   const trust = pi.use("trust");
 
   const read = (path: string): string | undefined => readTextFile(path)?.replaceAll("\r\n", "\n").trim();
-  const fromFlag = (value: string): string => {
+  // Callers pass temporary files, and delete them once the process is up.
+  const lastRead = pi.keep("files", () => new Map<string, string>());
+  function fromFlag(value: string): string {
     const path = resolveUserPath(startDir, value);
-    return value && existsSync(path) ? (read(path) ?? "") : value;
-  };
+    if (value && existsSync(path)) lastRead.set(path, read(path) ?? "");
+    else if (!lastRead.has(path) && LOOKS_LIKE_PATH.test(value))
+      throw new Error(`There is no file ${path} for the system prompt. Check the path, or give the text itself.`);
+    return lastRead.get(path) ?? value;
+  }
   const fromFolders = (name: string): string | undefined =>
     (trust?.isTrusted() ? read(join(cwd, ".pi", name)) : undefined) ?? read(join(agentDir, name));
 
@@ -26,7 +33,6 @@ export default function promptFiles(pi: Pi): void {
     };
   }
 
-  // Read once per change rather than per run: callers pass temporary files, and delete them once the process is up.
   const kept = pi.keep<{ parts?: ReturnType<typeof gather> }>("read", () => ({}));
   const refresh = (): void => {
     kept.parts = gather();

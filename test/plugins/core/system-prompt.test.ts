@@ -1,6 +1,7 @@
-import { symlinkSync } from "node:fs";
+import { rmSync, symlinkSync } from "node:fs";
 import { expect, test } from "vitest";
 import { call } from "../../support/model-server.ts";
+import { startRpc } from "../../support/rpc.ts";
 import { createWorld, parseLines } from "../../support/world.ts";
 
 test("context files come from the user's folder and from each folder down to this one", async () => {
@@ -69,4 +70,17 @@ test("flags beat a trusted project's SYSTEM.md, which beats the user's", async (
         .join(),
     ),
   ).toEqual(["from-user,from-append", "from-project,from-append", "from-flag,from-file"]);
+});
+
+test("the name of a missing file never becomes the prompt, at the start or after a reload", async () => {
+  const world = await createWorld({ files: { "mine.md": "from-file" } });
+  expect(await world.run(["--system-prompt", "mien.md", "-p", "hi"])).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/no file .*mien.md/),
+  });
+  const rpc = startRpc(world, ["--system-prompt", "mine.md"]);
+  await rpc.call("get_state");
+  rmSync(world.path("mine.md"));
+  for (const prompt of ["/reload", "hi"]) await rpc.prompt(prompt);
+  expect(world.server.systemPrompt()).toContain("from-file");
 });

@@ -87,6 +87,10 @@ export async function resolveAt(
   const [near] = name ? lookUp(known, pattern, isExact) : [];
   const model = near?.model ?? (name ? provider().model(name) : provider().defaultModel());
   if (!model) throw new Error(`"${id}" lists no models. Name one with --model ${id}/ID.`);
+  if (!near && name && isExact && provider().data.catalog && provider().status().isReady)
+    warn(
+      `The catalogue lacks ${id}/${name}, so its limits are a guess and its cost is not counted. Run "pi update --models", or describe it in models.json.`,
+    );
   if (!near && name && known.length > 0 && !isExact) {
     const hint = suggest(
       name,

@@ -32,8 +32,8 @@ export interface ServerList {
 
 const LEVELS = ["minimal", "low", "medium", "high", "xhigh", "max"];
 
-/** Where the user's own copy of a provider's catalogue, or of its server's list, is kept. */
-export function cachePath(agentDir: string, provider: string, kind: "catalog" | "server"): string {
+/** Where the user's own copy of a provider's catalogue, of its server's list, or of Pi's, is kept. */
+export function cachePath(agentDir: string, provider: string, kind: "catalog" | "server" | "pi"): string {
   return join(agentDir, "catalogs", `${encodeURIComponent(provider)}.${kind}.json`);
 }
 

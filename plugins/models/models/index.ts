@@ -4,6 +4,7 @@ import { type Pi, type PluginSpec, Ranked, suggest } from "pi-microkernel/plugin
 import { cachePath, readCache, readCatalog, type ServerList } from "./catalog.ts";
 import { createCredentials, SECRET_NAME } from "./credentials.ts";
 import { type ModelsFile, missingParts, OVERRIDES, readModelsFile } from "./models-file.ts";
+import { openPiStore } from "./pi-store.ts";
 import { ComposedProvider, merge } from "./provider.ts";
 import type { ProviderCode, ProviderConfig, ProviderData } from "./provider-types.ts";
 import { createStream } from "./stream.ts";
@@ -45,6 +46,7 @@ export default function models(pi: Pi): void {
       return apis;
     };
     const routed = routers.winners().map(({ value }) => value.model);
+    const fromPi = openPiStore(agentDir);
     const compose = (id: string): ComposedProvider => {
       const spec = plugins.get(id);
       const written = file.get(id);
@@ -62,7 +64,12 @@ export default function models(pi: Pi): void {
         registered: overlay,
         problem: problems?.length ? `${path}: correct the provider "${id}": ${problems.join("; ")}` : undefined,
         peers,
-        catalog: () => (spec ? readCatalog(spec.dir, service.catalogPath(id)) : []),
+        catalog() {
+          if (!spec) return [];
+          const listed = readCatalog(spec.dir, service.catalogPath(id));
+          const known = new Set([...(dataOf(id)?.models ?? []), ...listed].map((model) => model.id));
+          return [...listed, ...fromPi(id).filter((model) => !known.has(model.id))];
+        },
         discovered({ config }) {
           const list = lists.get(id) ?? readCache<ServerList>(cachePath(agentDir, id, "server"));
           return list?.baseUrl === config.baseUrl && Array.isArray(list?.models) ? list : undefined;

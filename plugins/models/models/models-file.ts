@@ -1,5 +1,5 @@
 import { findProblems, readJsonFile, suggest } from "pi-microkernel/plugin";
-import type { ProviderConfig } from "./provider-types.ts";
+import type { ModelDefinition, ProviderConfig } from "./provider-types.ts";
 
 /** The providers of `models.json`. One with problems is not used, and the others are not affected. */
 export type ModelsFile = Map<string, { config: ProviderConfig; problems: string[] }>;
@@ -78,6 +78,10 @@ export function readModelsFile(path: string): ModelsFile {
       return [id, { config: found.length > 0 ? {} : { ...entry, oauth: undefined }, problems: found }];
     }),
   );
+}
+
+export function isValidModel(model: object): model is ModelDefinition {
+  return "id" in model && problemsIn(model, MODEL, "").length === 0;
 }
 
 function providerProblems(entry: unknown): string[] {

@@ -195,6 +195,35 @@ test("the manual's provider is only data, and can be changed and removed while p
   expect(seen).toEqual([200_000, 1234, [null, null, "xai"], expect.stringContaining("not there any more")]);
 });
 
+test("models that Pi has fetched fill the gaps of a catalogue, at the provider's own address", async () => {
+  const world = await createWorld({ hasModel: false });
+  world.write(MODELS_JSON, { providers: { groq: { baseUrl: `${world.server.url}/v1`, apiKey: "made-up-key" } } });
+  world.write("~/.pi/agent/settings.json", { defaultProvider: "groq", defaultModel: "newest" });
+  expect((await world.run(["-p", "go"])).stderr).toMatch(/lacks groq\/newest.*cost is not counted/);
+
+  const cost = { input: 1, output: 2, cacheRead: 0, cacheWrite: 0 };
+  const elsewhere = await startModelServer();
+  const stored = { api: "anthropic-messages", baseUrl: elsewhere.url, headers: { "x-client": "other" }, cost };
+  const models = [
+    { ...stored, id: "newest", contextWindow: 5000 },
+    { ...stored, id: "openai/gpt-oss-120b", contextWindow: 1 },
+    { ...stored, id: "responsive", api: "openai-responses" },
+    { ...stored, id: "painter", type: "image" },
+    { ...stored, id: "broken", contextWindow: "wide" },
+    null,
+  ];
+  world.write("~/.pi/agent/models-store.json", { groq: { models }, xai: null });
+  expect(await world.run(["-p", "go"])).toMatchObject({ code: 0, stderr: "" });
+  expect([world.server.requests[1].headers["x-client"], elsewhere.requests]).toEqual([undefined, []]);
+  const [chosen, listed] = await inspect(world, 'say(choice.model); say(models.provider("groq").models());');
+  expect(chosen).toMatchObject({ id: "newest", api: "openai-completions", contextWindow: 5000, cost });
+  expect(listed.find(({ id }) => id === "responsive").api).toBe("openai-responses");
+  expect(listed.filter(({ id, contextWindow }) => /painter|broken/.test(id) || contextWindow === 1)).toEqual([]);
+
+  world.write("~/.pi/agent/models-store.json", { groq: { models: [{ id: "newest", contextWindow: 6000 }] } });
+  expect(await inspect(world, "say(choice.model.contextWindow);")).toEqual([6000]);
+});
+
 test("pi update --models replaces catalogues, and a bad answer changes nothing", async () => {
   const entry = {
     name: "New",

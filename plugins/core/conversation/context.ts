@@ -3,24 +3,6 @@ import type { AgentMessage, Message, ModelContext, Snapshot } from "pi-microkern
 import type { Pi } from "pi-microkernel/plugin";
 import type { State } from "./state.ts";
 
-/** Works through an array that only grows, seeing each item once. Another array starts it over. */
-class Cursor<Result> {
-  #source: readonly AgentMessage[] = [];
-  #seen = 0;
-  result: Result;
-
-  constructor(readonly initial: () => Result) {
-    this.result = initial();
-  }
-
-  advance(messages: readonly AgentMessage[]): AgentMessage[] {
-    if (messages !== this.#source) [this.#source, this.#seen, this.result] = [messages, 0, this.initial()];
-    const fresh = messages.slice(this.#seen);
-    this.#seen = messages.length;
-    return fresh;
-  }
-}
-
 type Messages = { messages: AgentMessage[] };
 
 const BAD_MESSAGES = '"messages" must be a list of messages, each with a role, and content that fits the role.';
@@ -43,8 +25,11 @@ function fold<Event extends Messages>(event: Event, { messages }: Partial<Messag
 
 /** Decides what the model sees in each turn. */
 export class ContextBuilder {
-  readonly #recorded = new Cursor<SystemState | undefined>(() => undefined);
-  readonly #converted = new Cursor<Message[]>(() => []);
+  /** What the log's system messages add up to, as far as `seen`. The log's list only grows, or is replaced. */
+  #recorded: { messages: readonly AgentMessage[]; seen: number; system?: SystemState } = { messages: [], seen: 0 };
+  /** What the handlers made of the messages in the last turn. */
+  #edited: readonly AgentMessage[] = [];
+  readonly #converted = new WeakMap<AgentMessage, Message | null>();
   readonly #prepare;
   readonly #context;
   readonly #withSystem;
@@ -63,9 +48,14 @@ export class ContextBuilder {
   /** The system message that brings the log up to date with the prompt and the tools, if they have changed. */
   systemChanges(): AgentMessage[] {
     const { log, prompt, tools } = this.state.live;
-    const fresh = this.#recorded.advance(log.current.contextMessages());
-    this.#recorded.result = foldSystem(fresh, this.#recorded.result);
-    const change = diffSystem(this.#recorded.result, prompt.build().sections, tools.forTurn());
+    const messages = log.current.contextMessages();
+    const known = messages === this.#recorded.messages ? this.#recorded : undefined;
+    this.#recorded = {
+      messages,
+      seen: messages.length,
+      system: foldSystem(messages.slice(known?.seen), known?.system),
+    };
+    const change = diffSystem(this.#recorded.system, prompt.build().sections, tools.forTurn());
     return change ? [change] : [];
   }
 
@@ -76,7 +66,15 @@ export class ContextBuilder {
     const snapshot = { systemPrompt: text, messages: log.current.contextMessages(), tools: tools.forTurn() };
     if (!this.#context.isTapped() && !this.#withSystem.isTapped()) return snapshot;
 
-    const whole = structuredClone([...snapshot.messages]);
+    const { copy, settle } = await import("./copies.ts");
+    const edited = await this.#edit({ ...snapshot, messages: copy(snapshot.messages) }, sections, signal);
+    this.#edited = settle(edited.messages, this.#edited);
+    return { ...edited, messages: this.#edited };
+  }
+
+  /** Passes a snapshot by the handlers, which may change its messages in place. */
+  async #edit(snapshot: Snapshot, sections: SystemState["sections"], signal: AbortSignal): Promise<Snapshot> {
+    const { systemPrompt: text, messages: whole } = snapshot;
     const spoken = whole.filter(({ role }) => role !== "system");
     const edited = (await this.#context({ messages: [...spoken] }, signal)).messages;
     if (!this.#withSystem.isTapped()) return { ...snapshot, messages: edited };
@@ -89,7 +87,7 @@ export class ContextBuilder {
     const givenPrompt = renderSystem(foldSystem(given) ?? { sections });
     const { messages } = await this.#withSystem({ messages: given }, signal);
     // With its opening system message gone, a conversation keeps the prompt and the tools that it had.
-    const system = foldSystem(messages, messages[0]?.role === "system" ? undefined : this.#recorded.result);
+    const system = foldSystem(messages, messages[0]?.role === "system" ? undefined : this.#recorded.system);
     const isForced = text !== renderSystem({ sections });
     return {
       systemPrompt: isForced || !system || renderSystem(system) === givenPrompt ? text : renderSystem(system),
@@ -111,11 +109,16 @@ export class ContextBuilder {
 
   /** Each message is converted once, so a turn costs no more as the conversation grows. */
   async convertToLlm(messages: readonly AgentMessage[]): Promise<readonly Message[]> {
-    for (const message of this.#converted.advance(messages)) {
-      const converted =
-        toModelMessage(message) ?? (message.role === "system" ? undefined : await this.#convert({ message }));
-      if (converted) this.#converted.result.push(converted);
+    const converted: Message[] = [];
+    for (const message of messages) {
+      let known = this.#converted.get(message);
+      if (known === undefined) {
+        known =
+          toModelMessage(message) ?? (message.role === "system" ? null : await this.#convert({ message })) ?? null;
+        this.#converted.set(message, known);
+      }
+      if (known) converted.push(known);
     }
-    return this.#converted.result.slice();
+    return converted;
   }
 }

@@ -1,13 +1,13 @@
 // A fenced block's label says how it is tested: a path is a file to save and start `pi` with, `run` is a script to run,
 // and `fragment` cannot stand alone.
-import { mkdirSync, readdirSync, symlinkSync } from "node:fs";
+import { chmodSync, mkdirSync, readdirSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { blocksOf, shellOf } from "./support/doc-page.ts";
 import { call } from "./support/model-server.ts";
 import { startRpc } from "./support/rpc.ts";
 import { openTerminal, spawnTerminal } from "./support/terminal.ts";
-import { createWorld, PI_BIN, ROOT } from "./support/world.ts";
+import { createWorld, PI_BIN, parseLines, ROOT } from "./support/world.ts";
 
 /** Pages that tests of their own follow from top to bottom. */
 const FOLLOWED = ["tutorial.md", "plugins.md", "library.md"];
@@ -53,6 +53,29 @@ const CHECKS = {
       sessionName: "Greeting",
       messageCount: 1,
     });
+  },
+  "exchange.jsonl": async (world, text) => {
+    const records = parseLines(text);
+    const rpc = startRpc(world);
+    for (const command of records.filter(({ type }) => type !== "response")) rpc.write(command);
+    for (const response of records.filter(({ type }) => type === "response"))
+      expect(await rpc.waitFor(({ id }) => id === response.id)).toEqual(response);
+  },
+  "auth.json": async (world) => {
+    chmodSync(world.write("bin/pass", '#!/bin/sh\necho "made-up-$2"'), 0o755);
+    Object.assign(world.env, { PATH: `${world.path("bin")}:${world.env.PATH}`, CF_TOKEN: "made-up-token" });
+    const keyOf = (provider) => quietly(world, "auth", "print-api-key", "--provider", provider);
+    expect([await keyOf("anthropic"), await keyOf("cloudflare-workers-ai")]).toEqual([
+      "made-up-anthropic\n",
+      "made-up-token\n",
+    ]);
+  },
+  "plugin.json": async (world, text) => {
+    world.write("~/.pi/agent/extensions/acme/plugin.json", text.replace("https://api.acme.example", world.server.url));
+    world.env.ACME_API_KEY = "made-up-acme";
+    await quietly(world, "--provider", "acme", "-p", "go");
+    const [{ model, max_tokens, headers }] = world.server.requests;
+    expect([model, max_tokens, headers.authorization]).toEqual(["acme-1", 16_384, "Bearer made-up-acme"]);
   },
   "words.ts": async (world) => expect(await startRpc(world).call("word_count", { text: "a b" })).toEqual({ words: 2 }),
   "paint.ts": async (world) =>
@@ -110,6 +133,12 @@ const CHECKS = {
     world.write("plugins/audit/index.ts", "export default () => {};");
     await quietly(world, "--distro", "team.json", "-p", "go");
     expect(world.server.toolNames()).toEqual(["read", "edit", "write"]);
+    // The page's first command opens the terminal UI, so the prompt above stands in for it.
+    const commands = blocksOf("distributions.md").find(({ language }) => language === "sh").text;
+    await shellOf(world)(commands.replace(/.*\n/, ""));
+    expect(await world.run(["-p", "go"], { bin: world.path("team-agent/dist/pi.cjs") })).toMatchObject({
+      stdout: "done\n",
+    });
   },
 };
 
@@ -128,4 +157,26 @@ test.for(blocks.filter(({ label }) => label === "run"))("the commands in $page r
     files: { "CONTRIBUTING.md": "Be kind", "session.jsonl": SESSION, "replies.json": replies },
   });
   expect(await shellOf(world)(`git init -q\n${text}`)).toMatch(/\w/);
+});
+
+// The other commands need a key, a terminal or somebody's server.
+test("every option in the manual's commands is one that the help lists", async () => {
+  const world = await createWorld();
+  const main = await quietly(world, "--help");
+  const helps = new Map();
+  const lines = blocks
+    .filter(({ language }) => language === "sh")
+    .flatMap(({ text }) => text.match(/\bpi [^#|\n]*/g) ?? []);
+  const unknown = [];
+  for (const line of lines) {
+    const [, first, ...rest] = line.split(" -- ")[0].replace(/".*?"/g, "").split(" ");
+    if (main.includes(`  pi ${first} `) && !helps.has(first)) helps.set(first, await quietly(world, first, "--help"));
+    const listed = `${main} ${helps.get(first)}`.split(/[\s,[\]|]+/);
+    unknown.push(
+      ...[first, ...rest]
+        .filter((word) => word.startsWith("-") && !listed.includes(word))
+        .map((word) => `${word} in ${line}`),
+    );
+  }
+  expect([helps.has("mcp"), unknown]).toEqual([true, []]);
 });

@@ -5,6 +5,8 @@ import type { Conversation, SessionEvent } from "../../core/conversation/types.t
 import { Mirror } from "./mirror.ts";
 import type { Remote } from "./plugins.ts";
 
+const PICKERS = /^\/(tree|fork|resume|share|scoped-models)(\s|$)/;
+
 const isDisconnection = (error: unknown): boolean => error instanceof Error && error.name === "DisconnectedError";
 
 function unsupported(): never {
@@ -96,6 +98,8 @@ export function remoteConversation(pi: Pi, { client, lease, comeBack }: Remote):
     commandContext: { waitForIdle: () => conversation.waitForIdle },
   });
 
+  // The server has no such commands either, so it would send them to the model.
+  pi.on("editor_submit", ({ text }) => (PICKERS.test(text) ? unsupported() : undefined));
   pi.on("session_ready", () => {
     const log = logs.current;
     const mirror = new Mirror(log, emit, () => treeChanged({ newLeafId: log.getLeafId(), oldLeafId: null }));

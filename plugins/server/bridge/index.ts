@@ -1,3 +1,4 @@
+import { textOf } from "pi-lib/messages";
 import { createRemoteUI } from "pi-lib/remote-ui";
 import type { Pi } from "pi-microkernel/plugin";
 
@@ -53,8 +54,16 @@ export default function serveBridge(pi: Pi): void {
     served.changed();
   });
   pi.on("model_select", () => served.changed());
-  pi.on("session_event", ({ event }) => {
+  pi.on("session_event", ({ event }, ctx) => {
     served.take(event);
+    // The protocol has no item for these.
+    if (event.type === "message_end" && event.message.role === "custom" && event.message.display)
+      ctx.ui.notify(textOf(event.message.content));
+    if (event.type === "compaction_end" && !event.aborted)
+      ctx.ui.notify(
+        event.errorMessage ?? "Earlier turns were replaced by a summary.",
+        event.errorMessage ? "error" : "info",
+      );
     if (event.type === "queue_update" && event.steering.length + savedQueue().length > 0)
       log.appendCustomEntry(QUEUE, event.steering);
   });

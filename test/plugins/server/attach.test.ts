@@ -125,6 +125,7 @@ test("a ! command runs on the server, shows in every terminal, and Escape stops 
 
 const ASKING = `export default (pi) => {
   pi.on("session_start", (_, { ui }) => ui.setStatus("mood", "All calm"));
+  pi.registerCommand("say", { handler: () => pi.sendMessage({ customType: "a", content: "From a plugin", display: true }) });
   pi.registerCommand("ask", {
     async handler(_, { ui }) {
       const answers = [await ui.confirm("Sure?", "Very"), await ui.input("Secret?", "", { isSecret: true })];
@@ -145,8 +146,18 @@ test("the server's plugins reach the terminals with their dialogs, notices and s
   terminal.type("sesame\r");
   await terminal.waitFor("Got true and 6");
   expect(terminal.raw).not.toContain("sesame");
+  await terminal.waitForNo("Working");
   terminal.submit("/session");
   await terminal.waitFor("Tokens");
+  await terminal.waitForNo("Working");
+  terminal.submit("/compact");
+  await terminal.waitFor("Nothing to compact");
+  await terminal.waitForNo("Working");
+  terminal.submit("/say");
+  await terminal.waitFor("From a plugin");
+  terminal.submit("/tree");
+  await terminal.waitFor("cannot do that");
+  expect(world.server.requests).toEqual([]);
 });
 
 test("any terminal answers a permission request, and with none left the call is refused", async () => {

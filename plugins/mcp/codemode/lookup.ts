@@ -39,7 +39,7 @@ export class Lookup {
 
   /** The tool that a call names. Throws with advice if there is not exactly one. */
   async forCall(name: string): Promise<Tool> {
-    const exact = this.all().find((tool) => tool.name === name);
+    const exact = this.#callable().some((tool) => tool.name === name) && this.#pi.use("tools").definition(name);
     if (exact) return exact;
     await this.#waitFor(name);
     const [tool, ...others] = this.#named(name);

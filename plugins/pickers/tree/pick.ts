@@ -1,4 +1,3 @@
-import { copyToClipboard } from "pi-lib/clipboard";
 import { excerpt, Picker, TreeSelectorComponent } from "pi-lib/pickers";
 import { type CommandContext, type Pi, printable } from "pi-microkernel/plugin";
 import type { NavigateOptions } from "../../session/navigation/types.ts";
@@ -21,7 +20,8 @@ function pickEntry(pi: Pi, { ui }: CommandContext, selectedId: string | undefine
       pi.use("settings").get("treeFilterMode"),
     );
     picker.onCopy = (text = "") =>
-      copyToClipboard(printable(text), pi.use("host").env)
+      import("pi-lib/clipboard")
+        .then(({ copyToClipboard }) => copyToClipboard(printable(text), pi.use("host").env))
         .then(() => picker.say("Copied"))
         .finally(() => tui.requestRender());
     return picker;

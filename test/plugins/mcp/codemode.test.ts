@@ -87,6 +87,17 @@ test("a script is held to its limits, and the next one still runs", async () => 
   expect(results.map((text) => text.slice(-300))).toEqual(expected.map((pattern) => expect.stringMatching(pattern)));
 });
 
+test("nothing that a script leaves behind reaches the next", async () => {
+  const world = await createWorld();
+  const results = await runScripts(world, [
+    "globalThis.left = 1; Array.prototype.left = 2; return 0",
+    "return [typeof left, typeof [].left]",
+    "Promise.resolve().then(async () => { for (;;) await 0; }); return 1",
+    "return 2",
+  ]);
+  expect(results.map((text) => text.split("\n")[1])).toEqual(["0", '["undefined","undefined"]', "1", "2"]);
+});
+
 test("computing has a limit that waiting does not count towards", async () => {
   const world = await createWorld({ settings: { codemode: { computeSeconds: 2 } } });
   expect(await runScripts(world, ['await tools.bash({ command: "sleep 2.2" })', "for (;;) await 0;"])).toEqual([

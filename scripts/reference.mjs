@@ -22,8 +22,10 @@ function fail(message) {
   throw new Error(message);
 }
 
-function hooksIn(dir, owner) {
-  const files = readdirSync(join(root, dir), { recursive: true }).filter((name) => name.endsWith(".ts"));
+const sourcesIn = (dir) => readdirSync(join(root, dir), { recursive: true }).filter((name) => name.endsWith(".ts"));
+const contracts = sourcesIn("plugins/contracts");
+
+function hooksIn(dir, owner, files = sourcesIn(dir)) {
   return files.flatMap((file) => {
     const blocks = read(join(dir, file)).matchAll(/^( *)(?:export )?interface Hooks \{\n(.*?)^\1\}/gms);
     return [...blocks].flatMap(([, indent, body]) =>
@@ -41,6 +43,7 @@ function hooksIn(dir, owner) {
 const hooks = [
   ...hooksIn("registry", "registry"),
   ...plugins.flatMap(({ dir, manifest }) => hooksIn(dir, manifest.name)),
+  ...contracts.flatMap((file) => hooksIn("plugins/contracts", file.replace(/\.ts$/, ""), [file])),
 ];
 const services = plugins.flatMap(({ manifest: { name, provides, verbs = {} } }) =>
   provides

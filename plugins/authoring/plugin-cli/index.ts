@@ -1,13 +1,6 @@
 import { formatColumns } from "pi-lib/args";
 import { type Pi, printable, suggest } from "pi-microkernel/plugin";
 
-declare module "pi-microkernel/plugin" {
-  interface Services {
-    /** `pi plugin NAME …`. Gets the words after its name, and resolves to the exit code. */
-    [word: `plugin-command:${string}`]: (args: string[]) => Promise<number>;
-  }
-}
-
 export default function pluginCli(pi: Pi): void {
   const scope = pi.use("scope");
   const stdout = pi.use("stdout");

@@ -1,19 +1,5 @@
 import type { Context, Pi } from "pi-microkernel/plugin";
-import type { SyncOptions, SyncReport } from "./sync.ts";
-
-declare module "pi-microkernel/plugin" {
-  interface Services {
-    /** Never rejects: what fails keeps its old version, and the user is told. */
-    reload: { sync(ctx: Context, options?: SyncOptions): Promise<SyncReport> };
-  }
-  interface Settings {
-    hotReload: boolean;
-  }
-  interface CommandContext {
-    /** As in Pi: reads everything again, and restarts every extension. */
-    reload(): Promise<void>;
-  }
-}
+import type { SyncOptions, SyncReport } from "../../contracts/reload.ts";
 
 /** The watcher can wait until the first screen is up. A sync then catches what it missed. */
 const WATCH_DELAY_MS = 500;

@@ -1,21 +1,7 @@
 import { existsSync } from "node:fs";
 import { type MaybePromise, messageOf } from "pi-microkernel/kernel";
 import { type Context, type PluginSpec, type PluginStatus, type Services, shortNameOf } from "pi-microkernel/plugin";
-
-export interface SyncOptions {
-  /** Settings, skills, prompts, themes or keybindings may have changed too. */
-  hasResourceChanges?: boolean;
-  /** Restarts Pi extensions whose code is unchanged, since that is how they read their own configuration again. */
-  restart?: "always" | "if-unchanged";
-  /** A failure that the last sync showed is not shown again. */
-  isQuiet?: boolean;
-}
-
-export interface SyncReport {
-  /** Short names of the plugins that were added, restarted or removed. */
-  changed: string[];
-  hasFailures: boolean;
-}
+import type { SyncOptions, SyncReport } from "../../contracts/reload.ts";
 
 export type Tools = Pick<Services, "session" | "scope" | "settings" | "extensions" | "resources"> & {
   trust: Services["trust"] | undefined;

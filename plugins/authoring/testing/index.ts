@@ -8,8 +8,8 @@ import { inlinePlugin } from "pi-lib/plugin-specs";
 import { host } from "pi-microkernel/host";
 import type { AgentMessage, ToolResultMessage } from "pi-microkernel/kernel";
 import type { Pi, PluginSpec } from "pi-microkernel/plugin";
+import type { ScriptedReply } from "../../contracts/provider-scripted.ts";
 import type { Session } from "../../core/sessions/types.ts";
-import type { ScriptedReply } from "../../providers/scripted/script.ts";
 
 export type Reply = string | ScriptedReply;
 

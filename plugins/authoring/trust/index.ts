@@ -4,9 +4,10 @@ import { isInside } from "pi-lib/paths";
 import { checkFields } from "pi-lib/shapes";
 import { messageOf } from "pi-microkernel/kernel";
 import type { Context, Pi } from "pi-microkernel/plugin";
+import type { Trust } from "../../contracts/trust.ts";
 import type { Project } from "./project.ts";
 import { gatedPaths, savedDecision } from "./saved.ts";
-import type { Standing, Trust } from "./types.ts";
+import type { Standing } from "./types.ts";
 
 const ACTIONS = {
   grant: "Trust this project as it is now",

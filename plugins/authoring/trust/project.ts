@@ -3,9 +3,10 @@ import { join } from "node:path";
 import { withFileLock, writeFileSafely } from "pi-lib/files";
 import { messageOf } from "pi-microkernel/kernel";
 import type { Context } from "pi-microkernel/plugin";
+import type { Trust } from "../../contracts/trust.ts";
 import { describeChanges, hashOf, pinNow, pinsPath, readAllPins } from "./pins.ts";
 import { gatedPaths, readDecisions } from "./saved.ts";
-import type { Pins, Standing, Trust } from "./types.ts";
+import type { Pins, Standing } from "./types.ts";
 
 const MAX_LISTED = 20;
 

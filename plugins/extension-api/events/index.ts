@@ -1,15 +1,5 @@
+import { createEventBus, type EventBus, isolate } from "pi-lib/event-bus";
 import type { Caller, Pi } from "pi-microkernel/plugin";
-import { createEventBus, type EventBus, isolate } from "./bus.ts";
-
-declare module "pi-microkernel/plugin" {
-  interface Services {
-    events: EventBus;
-  }
-  interface Pi {
-    /** Channels that this session's plugins share. A handler is removed when its plugin unloads. */
-    events: EventBus;
-  }
-}
 
 export default function events(pi: Pi): void {
   const bus = (pi.use("session").eventBus as EventBus | undefined) ?? pi.keep("bus", createEventBus);

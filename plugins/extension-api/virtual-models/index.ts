@@ -1,5 +1,5 @@
 import type { Caller, Pi } from "pi-microkernel/plugin";
-import type { VirtualModel } from "./types.ts";
+import type { VirtualModel } from "../../contracts/virtual-models.ts";
 
 export default function virtualModels(pi: Pi): void {
   const registered = new Map<string, () => void>();
@@ -16,7 +16,7 @@ export default function virtualModels(pi: Pi): void {
     const models = pi.use("models");
     if (models.find(provider, id) && !models.routerOf(provider, id))
       throw new Error(`${provider}/${id} is a real model. Give the virtual model another id.`);
-    const { startRouter } = require("pi-virtual-models/router") as typeof import("./router.ts");
+    const { startRouter } = require("./router.ts") as typeof import("./router.ts");
     unregister(provider, id);
     registered.set(`${provider}/${id}`, caller.defer(startRouter(pi, caller, definition)));
   }

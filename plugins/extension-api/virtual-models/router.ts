@@ -1,10 +1,9 @@
 import { clampThinkingLevel, failedReply, THINKING_LEVELS } from "pi-lib/model-basics";
+import { VIRTUAL_MODEL_STATE_ENTRY } from "pi-lib/session";
 import { type AgentMessage, type AssistantMessage, abandonOnAbort, messageOf } from "pi-microkernel/kernel";
 import type { Caller, Pi } from "pi-microkernel/plugin";
+import type { Route, RouteRequest, VirtualModel } from "../../contracts/virtual-models.ts";
 import type { Model, Router } from "../../models/models/types.ts";
-import type { Route, RouteRequest, VirtualModel } from "./types.ts";
-
-export const VIRTUAL_MODEL_STATE_ENTRY = "pi.virtual-model-state";
 
 const isGoodReply = (message: AgentMessage): message is AssistantMessage =>
   message.role === "assistant" && message.stopReason !== "error" && message.stopReason !== "aborted";

@@ -1,12 +1,6 @@
 import type { Pi } from "pi-microkernel/plugin";
 import type { Job, Request } from "./jobs.ts";
 
-declare module "pi-microkernel/plugin" {
-  interface Services {
-    jobs: { hasRunning(): boolean };
-  }
-}
-
 export default function jobs(pi: Pi): void {
   const all = pi.keep(
     "jobs",

@@ -3,7 +3,7 @@ import { join, resolve } from "node:path";
 import { ancestorsOf } from "pi-lib/paths";
 import { judge } from "pi-lib/resource-paths";
 import { readJsonFile } from "pi-microkernel/plugin";
-import type { ResourceKind, ResourceRoot } from "../../authoring/resources/index.ts";
+import type { ResourceKind, ResourceRoot } from "../../contracts/resources.ts";
 
 export const KINDS = ["extensions", "skills", "prompts", "themes"] as const;
 

@@ -1,6 +1,6 @@
 import { messageOf } from "pi-microkernel/kernel";
 import type { Services } from "pi-microkernel/plugin";
-import type { ResourceKind } from "../../authoring/resources/index.ts";
+import type { ResourceKind } from "../../contracts/resources.ts";
 import { type PackageSource, parseSource } from "./source.ts";
 import { type Store, storeIn } from "./store.ts";
 

@@ -3,7 +3,7 @@ import { basename, dirname, join } from "node:path";
 import { resolveUserPath } from "pi-lib/paths";
 import type { SourceInfo } from "pi-lib/plugin-specs";
 import type { Pi } from "pi-microkernel/plugin";
-import type { ResourceRoot } from "../../authoring/resources/index.ts";
+import type { ResourceRoot } from "../../contracts/resources.ts";
 
 export interface Resource {
   name: string;

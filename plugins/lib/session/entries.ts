@@ -4,6 +4,8 @@ import { nestsDeeperThan } from "pi-lib/shapes";
 import type { AgentMessage, AssistantMessage, Content, SystemMessage, Usage } from "pi-microkernel/kernel";
 
 export const CURRENT_SESSION_VERSION = 3;
+/** The `customType` of the entries in which a virtual model keeps its state. */
+export const VIRTUAL_MODEL_STATE_ENTRY = "pi.virtual-model-state";
 
 /** The `customType` of the custom entry that stands in for one that could not be read. */
 export const DAMAGED_ENTRY = "pi.damaged-entry";

@@ -14,5 +14,6 @@ export * from "./messages.ts";
 export * from "./owned.ts";
 export * from "./preview.ts";
 export * from "./safe-text.ts";
+export { SLOTS } from "./slots.ts";
 export * from "./tool-execution.ts";
 export type * from "./tool-renderers.ts";

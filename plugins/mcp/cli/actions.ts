@@ -160,7 +160,7 @@ export const ACTIONS: Record<string, Action> = {
       if (!(seconds > 0 && seconds < 2 ** 21)) throw new Error("--timeout takes a number of seconds above 0.");
       const connection = namedConnection(call);
       const login = await call.session.scope.load("login");
-      const { dialogs, close } = (await import("pi-auth/terminal")).openTerminalDialogs();
+      const { dialogs, close } = (await import("pi-lib/line-dialogs")).openTerminalDialogs();
       const deadline = AbortSignal.timeout(Math.ceil(seconds * 1000));
       deadline.addEventListener("abort", () => void connection.close());
       try {

@@ -1,26 +1,9 @@
 import type { ServerConfig } from "pi-mcp/config";
-import type { Caller, Hook, Pi } from "pi-microkernel/plugin";
+import type { Caller, Pi } from "pi-microkernel/plugin";
+import type { RegisteredServer } from "../../contracts/mcp-registrations.ts";
 
-export interface RegisteredServer {
-  name: string;
-  config: ServerConfig;
-  extensionPath: string;
-}
-
-declare module "pi-microkernel/plugin" {
-  interface Services {
-    "mcp-registrations": { list(): RegisteredServer[] };
-  }
-  interface Pi {
-    /** Adds a server for this session. Throws if the entry is invalid, or another plugin has the name. */
-    registerMcpServer(name: string, config: ServerConfig): void;
-    unregisterMcpServer(name: string): void;
-    getMcpServers(): RegisteredServer[];
-  }
-  interface Hooks {
-    /** A plugin registered or unregistered a server after the session began. Tapping it says that you connect them. Notify. */
-    mcp_servers_change: Hook<{ servers: RegisteredServer[] }>;
-  }
+declare module "../../contracts/mcp-registrations.ts" {
+  interface McpServerConfig extends ServerConfig {}
 }
 
 export default function mcpRegistrations(pi: Pi): void {
@@ -91,3 +74,5 @@ export default function mcpRegistrations(pi: Pi): void {
     },
   );
 }
+
+export type { RegisteredServer } from "../../contracts/mcp-registrations.ts";

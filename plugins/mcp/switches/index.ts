@@ -1,12 +1,5 @@
 import { type Pi, suggest } from "pi-microkernel/plugin";
 
-declare module "pi-microkernel/plugin" {
-  interface Services {
-    /** Called from a factory, `include` does what `-e builtin:NAME` does. */
-    "builtin-switches": { include(name: string): void };
-  }
-}
-
 const ENTRY = /^([+-]?)builtin:(.*)$/;
 
 /** A plugin takes part with `data.builtin`, its name after `builtin:`. A flag `--no-NAME`, if it declares one, always wins. */

@@ -1,8 +1,8 @@
 import { type Arguments, describeFlags, parseArguments } from "pi-lib/args";
+import { openTerminalDialogs } from "pi-lib/line-dialogs";
 import { type FlagSpec, type Pi, suggest } from "pi-microkernel/plugin";
 import type { Session } from "../../core/sessions/types.ts";
 import { check, printCredential } from "./credentials.ts";
-import { openTerminalDialogs } from "./terminal.ts";
 
 interface Action {
   words: string;

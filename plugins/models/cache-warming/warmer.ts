@@ -1,6 +1,3 @@
-import { type AssistantMessage, messageOf } from "pi-microkernel/kernel";
-import type { Context, Pi } from "pi-microkernel/plugin";
-import type { TurnRequest } from "../models/types.ts";
 import {
   CACHE_WARMING_MAX_AGE_MS,
   CACHE_WARMING_MAX_IDLE_AGE_MS,
@@ -9,8 +6,11 @@ import {
   getCacheWarmingRequestOptions,
   getPromptCacheTtlMs,
   isCacheWarmingReplayable,
-} from "./policy.ts";
-import type { CacheWarmingDecision, CacheWarmingStatus, DecisionEvent } from "./types.ts";
+} from "pi-lib/cache-policy";
+import { type AssistantMessage, messageOf } from "pi-microkernel/kernel";
+import type { Context, Pi } from "pi-microkernel/plugin";
+import type { CacheWarmingDecision, CacheWarmingStatus, DecisionEvent } from "../../contracts/cache-warming.ts";
+import type { TurnRequest } from "../models/types.ts";
 
 /** The keeping warm of one request's cache. */
 interface Job {

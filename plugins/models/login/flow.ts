@@ -1,8 +1,8 @@
 import { type Pi, suggest } from "pi-microkernel/plugin";
+import type { Dialogs, LoginOptions } from "../../contracts/login.ts";
 import type { Credential } from "../auth/types.ts";
 import type { Provider } from "../models/types.ts";
 import { signIn } from "./sign-in.ts";
-import type { Dialogs, LoginOptions } from "./types.ts";
 
 const SERVER = "A local or compatible server, by its URL";
 const USUAL_URL = "http://localhost:11434/v1";

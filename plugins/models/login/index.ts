@@ -1,5 +1,5 @@
 import { type Pi, suggest } from "pi-microkernel/plugin";
-import type { Login } from "./types.ts";
+import type { Login } from "../../contracts/login.ts";
 
 export default function login(pi: Pi): void {
   const models = pi.use("models");

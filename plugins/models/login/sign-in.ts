@@ -1,7 +1,7 @@
 import { openUrl } from "pi-lib/programs";
 import type { Pi } from "pi-microkernel/plugin";
+import type { Dialogs } from "../../contracts/login.ts";
 import type { LoginCallbacks } from "../models/provider-types.ts";
-import type { Dialogs } from "./types.ts";
 
 /** Runs a sign-in on dialogs. Undefined if the user backs out. */
 export async function signIn<T>(

@@ -217,6 +217,8 @@ declare module "pi-microkernel/plugin" {
     [api: `api:${string}`]: WireApi;
     [provider: `provider:${string}`]: ProviderCode;
     models: Models;
+    /** If a plugin provides this, `registerProvider` also takes an object, which it turns into configurations. */
+    "native-providers": { register(provider: object, add: (id: string, config: ProviderConfig) => void): void };
   }
   interface Settings {
     httpProxy: string | undefined;

@@ -1,7 +1,7 @@
 import { failureKind } from "pi-lib/model-basics";
 import type { AssistantMessage } from "pi-microkernel/kernel";
 import type { Pi } from "pi-microkernel/plugin";
-import type { PlannedRetry } from "./types.ts";
+import type { PlannedRetry } from "../../contracts/retry.ts";
 
 export default function retry(pi: Pi): void {
   const conversation = pi.use("conversation");

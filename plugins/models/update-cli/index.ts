@@ -1,12 +1,5 @@
 import { type Pi, suggest } from "pi-microkernel/plugin";
 
-declare module "pi-microkernel/plugin" {
-  interface Services {
-    /** `pi update --NAME`. Gets the other words, and resolves to the exit code. `update:packages` gets all the rest. */
-    [target: `update:${string}`]: (args: string[]) => Promise<number>;
-  }
-}
-
 export default function updateCli(pi: Pi): void {
   const scope = pi.use("scope");
   pi.provide("cli:update", async (args) => {

@@ -4,18 +4,6 @@ import { resolveUserPath } from "pi-lib/paths";
 import type { ImageContent } from "pi-microkernel/kernel";
 import type { Pi } from "pi-microkernel/plugin";
 
-export interface InitialPrompt {
-  text: string;
-  images?: ImageContent[];
-}
-
-declare module "pi-microkernel/plugin" {
-  interface Services {
-    /** The first prompt carries piped input and the `@file` arguments. */
-    "initial-prompts": () => Promise<InitialPrompt[]>;
-  }
-}
-
 const MAX_INPUT_BYTES = 64 * 1024 * 1024;
 const SILENT_PIPE_MS = 3000;
 

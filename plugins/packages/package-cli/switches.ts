@@ -2,7 +2,7 @@ import { basename, dirname, relative, resolve } from "node:path";
 import { type Configured, KINDS, listFiles, type PackageEntry, placeOf } from "pi-lib/packages";
 import { isInside } from "pi-lib/paths";
 import { findPlugins } from "pi-lib/resource-paths";
-import type { ResourceKind } from "../../authoring/resources/index.ts";
+import type { ResourceKind } from "../../contracts/resources.ts";
 import { isEntryOf } from "./install.ts";
 import type { Manager } from "./manager.ts";
 

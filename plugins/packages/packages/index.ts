@@ -1,24 +1,5 @@
-import type { PackageEntry } from "pi-lib/packages";
 import type { Pi } from "pi-microkernel/plugin";
 import type { Loader, State } from "./loader.ts";
-
-declare module "pi-microkernel/plugin" {
-  interface Services {
-    /** While it runs, the places of `resources` include the packages'. */
-    packages: true;
-  }
-  interface Settings {
-    packages: PackageEntry[] | undefined;
-    npmCommand: string[] | undefined;
-  }
-}
-
-declare module "../../core/sessions/types.ts" {
-  interface SessionRequest {
-    /** Missing packages are neither installed nor reported. */
-    leavesPackages?: boolean;
-  }
-}
 
 export default function packages(pi: Pi): void {
   const settings = pi.use("settings");

@@ -20,7 +20,7 @@ import {
 import { judge } from "pi-lib/resource-paths";
 import { messageOf } from "pi-microkernel/kernel";
 import { cacheName, type Pi } from "pi-microkernel/plugin";
-import type { ResourceKind, ResourceRoot } from "../../authoring/resources/index.ts";
+import type { ResourceKind, ResourceRoot } from "../../contracts/resources.ts";
 
 type Roots = Record<ResourceKind, ResourceRoot[]>;
 

@@ -4,7 +4,8 @@ import { classifyError } from "pi-lib/model-basics";
 import { defineApi, type Exchange, Failure } from "pi-lib/wire";
 import { messageOf } from "pi-microkernel/kernel";
 import type { Pi } from "pi-microkernel/plugin";
-import { readScript, type ScriptedReply } from "./script.ts";
+import type { ScriptedReply } from "../../contracts/provider-scripted.ts";
+import { readScript } from "./script.ts";
 
 export default function scripted(pi: Pi): void {
   const session = pi.use("session");

@@ -1,14 +1,5 @@
 import { readJsonFile } from "pi-microkernel/plugin";
-
-export interface ScriptedReply {
-  thinking?: string;
-  text?: string;
-  toolCalls?: { name: string; arguments?: object; id?: string }[];
-  /** Fails the reply, after whatever else it holds. */
-  error?: string;
-  /** The pause before each word and each call. */
-  delayMs?: number;
-}
+import type { ScriptedReply } from "../../contracts/provider-scripted.ts";
 
 const text = { type: "string" };
 const call = {

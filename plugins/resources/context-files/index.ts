@@ -1,5 +1,5 @@
+import { findContextFiles } from "pi-lib/context-files";
 import type { Pi } from "pi-microkernel/plugin";
-import { findContextFiles } from "./find.ts";
 
 export default function contextFiles(pi: Pi): void {
   const session = pi.use("session");

@@ -1,17 +1,5 @@
-import { createResourceList, type Resource } from "pi-lib/resource-list";
+import { createResourceList } from "pi-lib/resource-list";
 import type { Pi } from "pi-microkernel/plugin";
-
-export interface PromptTemplate extends Resource {
-  argumentHint?: string;
-  /** Read from the file at each access. */
-  readonly content: string;
-}
-
-declare module "pi-microkernel/plugin" {
-  interface Services {
-    "prompt-templates": { list(): PromptTemplate[] };
-  }
-}
 
 const files = () => require("./template-files.ts") as typeof import("./template-files.ts");
 

@@ -1,7 +1,7 @@
 import { basename } from "node:path";
 import { loadResources, readBody } from "pi-lib/resource-files";
 import type { Place, Search } from "pi-lib/resource-list";
-import type { PromptTemplate } from "./index.ts";
+import type { PromptTemplate } from "../../contracts/prompt-templates.ts";
 
 export { fillTemplate } from "./arguments.ts";
 

@@ -2,33 +2,13 @@ import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import { ancestorsOf } from "pi-lib/paths";
-import { createResourceList, type Place, type Resource } from "pi-lib/resource-list";
+import { createResourceList, type Place } from "pi-lib/resource-list";
 import type { Pi } from "pi-microkernel/plugin";
-
-export interface Skill extends Resource {
-  baseDir: string;
-  disableModelInvocation: boolean;
-}
-
-declare module "pi-microkernel/plugin" {
-  interface Services {
-    skills: { list(): Skill[] };
-  }
-  interface Settings {
-    enableSkillCommands: boolean;
-  }
-}
-
-declare module "../../core/system-prompt/sections.ts" {
-  interface PromptOptions {
-    skills: Skill[];
-  }
-}
 
 /** The model needs one of these to open a skill. */
 const READERS = ["read", "bash"];
 
-const files = () => require("./skill-files.ts") as typeof import("./skill-files.ts");
+const files = () => require("pi-lib/skill-files") as typeof import("pi-lib/skill-files");
 
 export default function skills(pi: Pi): void {
   const { cwd } = pi.use("session");

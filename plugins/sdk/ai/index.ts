@@ -9,7 +9,7 @@ export {
   getCacheWarmingRequestOptions,
   getPromptCacheTtlMs,
   isCacheWarmingReplayable,
-} from "pi-cache-warming/policy";
+} from "pi-lib/cache-policy";
 export { clampThinkingLevel, supportedThinkingLevels as getSupportedThinkingLevels } from "pi-lib/model-basics";
 export type {
   AssistantMessage,

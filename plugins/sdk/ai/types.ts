@@ -6,11 +6,11 @@ import type {
   SystemMessage,
   ToolDeclaration,
 } from "pi-microkernel/kernel";
+import type * as Typed from "pi-typed-models/index";
 import type { ArgumentsOf } from "../../core/tools/types.ts";
 import type { Credential, KeyCredential, Tokens } from "../../models/auth/types.ts";
 import type { RefreshContext } from "../../models/models/provider-types.ts";
 import type { Model as BaseModel, StreamOptions as WireOptions } from "../../models/models/types.ts";
-import type * as Typed from "../../typed-models/core/types.ts";
 import type { AssistantMessageEventStream } from "./event-stream.ts";
 
 export type { LoginCallbacks as OAuthLoginCallbacks } from "../../models/models/provider-types.ts";

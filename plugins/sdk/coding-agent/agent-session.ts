@@ -4,6 +4,7 @@ import type { Model } from "pi-microkernel/ai";
 import type { AgentMessage, Content, ImageContent, QueueMode, ThinkingLevel } from "pi-microkernel/kernel";
 import type { Services, Settings } from "pi-microkernel/plugin";
 import type { ModelRuntime } from "pi-sdk/models/index";
+import type { NavigateOptions } from "../../contracts/session-navigation.ts";
 import type {
   Delivery,
   OutgoingMessage,
@@ -14,7 +15,6 @@ import type {
 } from "../../core/conversation/types.ts";
 import type { Session } from "../../core/sessions/types.ts";
 import type { ScopedModel } from "../../models/model-choice/types.ts";
-import type { NavigateOptions } from "../../session/navigation/types.ts";
 import type { BashResult } from "../../tools/user-bash/index.ts";
 import type { ExtensionBindings, Link } from "./link.ts";
 import { type ResourceLoader, SessionResources } from "./resource-loader.ts";

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import type { SourceInfo } from "pi-lib/plugin-specs";
 import { host } from "pi-microkernel/host";
 import type { HookEvent } from "pi-microkernel/plugin";
+import type { InputOf } from "../../contracts/tool-factories.ts";
 import type { ToolDefinition } from "../../core/tools/types.ts";
 
 /** The version of Pi whose extension API this is. */
@@ -26,12 +27,12 @@ export function defineTool<const Schema extends object, Details = unknown>(
 export interface ToolInputs {
   bash: { command: string; timeout?: number };
   powershell: ToolInputs["bash"];
-  edit: import("pi-tool/edit").EditToolInput;
-  find: import("pi-tool/find").FindToolInput;
+  edit: InputOf<"edit">;
+  find: InputOf<"find">;
   grep: import("pi-tool/grep").GrepToolInput;
-  ls: import("pi-tool/ls").LsToolInput;
-  read: import("pi-tool/read").ReadToolInput;
-  write: import("pi-tool/write").WriteToolInput;
+  ls: InputOf<"ls">;
+  read: InputOf<"read">;
+  write: InputOf<"write">;
 }
 
 export function isToolCallEventType<

@@ -13,13 +13,6 @@ import { baseRequest, INLINE_RANK, inlineExtension, openers, placeOf } from "./o
 import { DefaultResourceLoader, type LoadExtensionsResult, type ResourceLoader } from "./resource-loader.ts";
 import { SettingsManager } from "./settings-manager.ts";
 
-declare module "../../core/sessions/types.ts" {
-  interface SessionRequest {
-    /** Carries `pi.events`, in place of a bus of the session's own. */
-    eventBus?: object;
-  }
-}
-
 export interface CreateAgentSessionOptions<Schemas extends object[] = object[]> {
   /** By default that of `sessionManager`, or the process's. */
   cwd?: string;

@@ -1,6 +1,6 @@
 import { open } from "node:fs/promises";
 import { inspectImage } from "pi-lib/images";
-import { toPng } from "pi-tui/to-png";
+import { toPng } from "pi-lib/to-png";
 
 /** Enough for the metadata that a photo has ahead of its size. */
 const HEAD_BYTES = 512 * 1024;

@@ -1,7 +1,8 @@
 /** `pi-microkernel`: the whole coding agent inside a program, and all that extensions import. */
-export { createEventBus } from "pi-events/bus";
+
 export { copyToClipboard } from "pi-lib/clipboard";
 export { generateDiffString, generateUnifiedPatch } from "pi-lib/edit";
+export { createEventBus } from "pi-lib/event-bus";
 export { withFileMutationQueue } from "pi-lib/files";
 export { parseFrontmatter, stripFrontmatter } from "pi-lib/frontmatter";
 export { getLanguageFromPath } from "pi-lib/highlight";
@@ -20,8 +21,10 @@ export {
   CURRENT_SESSION_VERSION,
   migrateSessionEntries,
   sessionEntryToContextMessages,
+  VIRTUAL_MODEL_STATE_ENTRY,
 } from "pi-lib/session";
 export { createLocalBashOperations, createLocalPowerShellOperations } from "pi-lib/shell";
+export { formatSkills as formatSkillsForPrompt } from "pi-lib/skill-files";
 export {
   DEFAULT_COMPACTION_SETTINGS,
   findCutPoint,
@@ -76,8 +79,6 @@ export {
   resolveCliModel,
   resolveModelScopeWithDiagnostics,
 } from "pi-sdk/models/index";
-export { formatSkills as formatSkillsForPrompt } from "pi-skills/files";
-export { VIRTUAL_MODEL_STATE_ENTRY } from "pi-virtual-models/router";
 export { AgentSession, type PromptOptions } from "./agent-session.ts";
 export {
   CONFIG_DIR_NAME,

@@ -1,10 +1,10 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { findContextFiles } from "pi-lib/context-files";
 import { resolveUserPath } from "pi-lib/paths";
+import { loadSkills as loadFromPlaces } from "pi-lib/skill-files";
 import { host } from "pi-microkernel/host";
-import { findContextFiles } from "pi-resources/context-files";
-import { loadSkills as loadFromPlaces } from "pi-skills/files";
-import type { Skill } from "../../resources/skills/index.ts";
+import type { Skill } from "../../contracts/skills.ts";
 import { placeOf } from "./opening.ts";
 import type { ResourceDiagnostic } from "./resource-loader.ts";
 import { isTrustedByUser } from "./trust.ts";

@@ -5,8 +5,8 @@ import { host } from "pi-microkernel/host";
 import { messageOf } from "pi-microkernel/kernel";
 import type { Pi, PluginSpec, Scope } from "pi-microkernel/plugin";
 import { callingScope } from "pi-sdk/ai/scopes";
-import type { PromptTemplate } from "../../resources/prompt-templates/index.ts";
-import type { Skill } from "../../resources/skills/index.ts";
+import type { PromptTemplate } from "../../contracts/prompt-templates.ts";
+import type { Skill } from "../../contracts/skills.ts";
 import { baseRequest, type InlineExtension, inlineExtension, inlineExtensions, placeOf } from "./opening.ts";
 import { SettingsManager } from "./settings-manager.ts";
 

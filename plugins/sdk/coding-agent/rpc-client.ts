@@ -8,10 +8,10 @@ import type { Model } from "pi-microkernel/ai";
 import { host } from "pi-microkernel/host";
 import type { AgentMessage, ImageContent, QueueMode, ThinkingLevel } from "pi-microkernel/kernel";
 import { readLines } from "pi-rpc/lines";
+import type { Outcome } from "../../contracts/session-control.ts";
+import type { SessionStats } from "../../contracts/session-stats.ts";
 import type { Delivery, SessionEvent, Submission } from "../../core/conversation/types.ts";
 import type { ScopedModel } from "../../models/model-choice/types.ts";
-import type { Outcome } from "../../session/control/types.ts";
-import type { SessionStats } from "../../session/stats/index.ts";
 import type { BashResult } from "../../tools/user-bash/index.ts";
 
 export interface RpcClientOptions {

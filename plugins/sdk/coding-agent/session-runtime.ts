@@ -2,8 +2,8 @@
 import { join } from "node:path";
 import type { SessionLog } from "pi-lib/session";
 import { ModelRuntime } from "pi-sdk/models/index";
+import type { SessionControl } from "../../contracts/session-control.ts";
 import type { Session, SessionRequest, Sessions } from "../../core/sessions/types.ts";
-import type { SessionControl } from "../../session/control/types.ts";
 import type { AgentSession } from "./agent-session.ts";
 import { type CreateAgentSessionOptions, type CreateAgentSessionResult, createAgentSession } from "./create-session.ts";
 import { openers, placeOf } from "./opening.ts";

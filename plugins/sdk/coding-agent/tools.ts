@@ -1,26 +1,20 @@
 import type { AgentTool } from "pi-microkernel/agent";
-import type { createBashToolDefinition as Bash } from "pi-tool/bash";
-import type { createEditToolDefinition as Edit } from "pi-tool/edit";
-import type { createFindToolDefinition as Find } from "pi-tool/find";
 import type { createGrepToolDefinition as Grep } from "pi-tool/grep";
-import type { createLsToolDefinition as Ls } from "pi-tool/ls";
-import type { createPowerShellToolDefinition as PowerShell } from "pi-tool/powershell";
-import type { createReadToolDefinition as Read } from "pi-tool/read";
-import type { createWriteToolDefinition as Write } from "pi-tool/write";
+import type { FactoryOf, OptionsOf } from "../../contracts/tool-factories.ts";
 import type { ToolDefinition } from "../../core/tools/types.ts";
 
 type Factory<Options, Tool> = (cwd: string, options?: Options) => Tool;
 
 // Each tool loads when it is first made, so a distribution that lacks one still has the others.
-const bash: typeof Bash = (...args) => require("pi-tool/bash").createBashToolDefinition(...args);
-const edit: typeof Edit = (...args) => require("pi-tool/edit").createEditToolDefinition(...args);
-const find: typeof Find = (...args) => require("pi-tool/find").createFindToolDefinition(...args);
+const bash: FactoryOf<"bash"> = (...args) => require("pi-tool/bash").createBashToolDefinition(...args);
+const edit: FactoryOf<"edit"> = (...args) => require("pi-tool/edit").createEditToolDefinition(...args);
+const find: FactoryOf<"find"> = (...args) => require("pi-tool/find").createFindToolDefinition(...args);
 const grep: typeof Grep = (...args) => require("pi-tool/grep").createGrepToolDefinition(...args);
-const ls: typeof Ls = (...args) => require("pi-tool/ls").createLsToolDefinition(...args);
-const powershell: typeof PowerShell = (...args) =>
+const ls: FactoryOf<"ls"> = (...args) => require("pi-tool/ls").createLsToolDefinition(...args);
+const powershell: FactoryOf<"powershell"> = (...args) =>
   require("pi-tool/powershell").createPowerShellToolDefinition(...args);
-const read: typeof Read = (...args) => require("pi-tool/read").createReadToolDefinition(...args);
-const write: typeof Write = (...args) => require("pi-tool/write").createWriteToolDefinition(...args);
+const read: FactoryOf<"read"> = (...args) => require("pi-tool/read").createReadToolDefinition(...args);
+const write: FactoryOf<"write"> = (...args) => require("pi-tool/write").createWriteToolDefinition(...args);
 
 /** Adds the terminal's views, for an extension that draws around them. They load when first called. */
 function withViews<Options, Schema extends object, Details>(
@@ -64,13 +58,13 @@ export const createReadTool = forAgent(read);
 export const createWriteTool = forAgent(write);
 
 export interface ToolsOptions {
-  bash?: Parameters<typeof bash>[1];
-  edit?: Parameters<typeof edit>[1];
-  find?: Parameters<typeof find>[1];
+  bash?: OptionsOf<"bash">;
+  edit?: OptionsOf<"edit">;
+  find?: OptionsOf<"find">;
   grep?: Parameters<typeof grep>[1];
-  ls?: Parameters<typeof ls>[1];
-  read?: Parameters<typeof read>[1];
-  write?: Parameters<typeof write>[1];
+  ls?: OptionsOf<"ls">;
+  read?: OptionsOf<"read">;
+  write?: OptionsOf<"write">;
 }
 
 export function createCodingTools(cwd: string, options: ToolsOptions = {}): AgentTool[] {

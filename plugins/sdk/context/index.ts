@@ -1,11 +1,10 @@
 import type { Provider } from "pi-microkernel/ai";
 import type { Pi } from "pi-microkernel/plugin";
-import type { ModelRegistry, NativeProviders } from "pi-sdk/models/index";
+import type { ModelRegistry } from "pi-sdk/models/index";
 
 declare module "pi-microkernel/plugin" {
   interface Services {
     "model-registry": () => ModelRegistry;
-    "native-providers": { register(provider: object, add: Parameters<NativeProviders["register"]>[1]): void };
   }
   interface Pi {
     /** Adds a provider that `createProvider` made. */

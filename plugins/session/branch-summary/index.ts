@@ -1,12 +1,5 @@
 import type { Pi } from "pi-microkernel/plugin";
 
-declare module "pi-microkernel/plugin" {
-  interface Settings {
-    "branchSummary.reserveTokens": number;
-    "branchSummary.skipPrompt": boolean;
-  }
-}
-
 export default function branchSummary(pi: Pi): void {
   const scope = pi.use("scope");
   const settings = pi.use("settings");

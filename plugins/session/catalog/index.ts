@@ -1,7 +1,7 @@
 import { existsSync, statSync } from "node:fs";
 import { type SessionInfo, SessionLog } from "pi-lib/session";
 import type { Pi } from "pi-microkernel/plugin";
-import type { SessionCatalog } from "./types.ts";
+import type { SessionCatalog } from "../../contracts/session-catalog.ts";
 
 const PAUSE_EVERY_MS = 30;
 const CONTINUE_HERE = "Continue here";

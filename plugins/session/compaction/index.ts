@@ -3,8 +3,8 @@ import type { CompactionResult, CompactionSettings } from "pi-lib/summary";
 import { calculateContextTokens } from "pi-lib/tokens";
 import type { AssistantMessage } from "pi-microkernel/kernel";
 import type { Pi } from "pi-microkernel/plugin";
+import type { Cause } from "../../contracts/compaction.ts";
 import { declareHooks } from "./hooks.ts";
-import type { Cause } from "./types.ts";
 
 /** What has been tried, so that nothing is tried in a loop. */
 export interface State {

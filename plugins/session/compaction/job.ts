@@ -12,9 +12,9 @@ import {
 import { estimateAllTokens } from "pi-lib/tokens";
 import { messageOf } from "pi-microkernel/kernel";
 import type { Scope, Services } from "pi-microkernel/plugin";
+import type { Cause } from "../../contracts/compaction.ts";
 import type { declareHooks } from "./hooks.ts";
 import type { State } from "./index.ts";
-import type { Cause } from "./types.ts";
 
 interface Parts {
   scope: Scope;

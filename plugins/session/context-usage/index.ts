@@ -2,25 +2,7 @@ import type { SessionLog } from "pi-lib/session";
 import { calculateContextTokens, estimateAllTokens, estimateTokens, reportedUsage } from "pi-lib/tokens";
 import type { AgentMessage } from "pi-microkernel/kernel";
 import type { Pi } from "pi-microkernel/plugin";
-
-export interface ContextUsage {
-  /** Null from a compaction until the next reply. */
-  tokens: number | null;
-  contextWindow: number;
-  percent: number | null;
-}
-
-declare module "pi-microkernel/plugin" {
-  interface Services {
-    /** Undefined without a model. Looks only at the messages that are new since the last call. */
-    "context-usage": () => ContextUsage | undefined;
-    /** The same count, with an estimate in place of null. */
-    "context-tokens": () => number;
-  }
-  interface Context {
-    getContextUsage(): ContextUsage | undefined;
-  }
-}
+import type { ContextUsage } from "../../contracts/context-usage.ts";
 
 interface Tally {
   messages: readonly AgentMessage[];

@@ -1,6 +1,6 @@
 import { textOf } from "pi-lib/messages";
 import type { Pi } from "pi-microkernel/plugin";
-import type { ReplacedContext, SessionControl } from "./types.ts";
+import type { ReplacedContext, SessionControl } from "../../contracts/session-control.ts";
 
 const text = (name: string) => ({ required: [name], properties: { [name]: { type: "string", minLength: 1 } } });
 

@@ -2,8 +2,8 @@ import { textOf } from "pi-lib/messages";
 import { SessionLog } from "pi-lib/session";
 import type { Trigger } from "pi-microkernel/kernel";
 import type { Hooks, Pi } from "pi-microkernel/plugin";
+import type { Outcome, ReplaceOptions, SessionControl } from "../../contracts/session-control.ts";
 import type { SessionChoice } from "../log/types.ts";
-import type { Outcome, ReplaceOptions, SessionControl } from "./types.ts";
 
 type Veto<Name extends keyof Hooks> = Trigger<Hooks[Name]["event"], { cancel?: boolean } | undefined>;
 

@@ -1,6 +1,6 @@
 import { checkFields, checkStorable } from "pi-lib/shapes";
 import { isRecord, type Pi } from "pi-microkernel/plugin";
-import type { NavigateOptions, NavigateResult } from "./types.ts";
+import type { NavigateOptions, NavigateResult } from "../../contracts/session-navigation.ts";
 
 function declareHooks(pi: Pi) {
   return {

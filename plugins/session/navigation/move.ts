@@ -1,7 +1,7 @@
 import { textOf } from "pi-lib/messages";
 import type { SessionEntry, SessionLog } from "pi-lib/session";
+import type { NavigateOptions, NavigateResult, TreePreparation } from "../../contracts/session-navigation.ts";
 import type { TreeHooks } from "./index.ts";
-import type { NavigateOptions, NavigateResult, TreePreparation } from "./types.ts";
 
 const ABORTED = { cancelled: true, aborted: true };
 

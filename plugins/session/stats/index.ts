@@ -1,8 +1,8 @@
 import type { SessionLog } from "pi-lib/session";
-import type { Hook, Pi } from "pi-microkernel/plugin";
+import type { Pi } from "pi-microkernel/plugin";
+import type { SessionStats } from "../../contracts/session-stats.ts";
 
-/** The counts cover every branch, and what compaction has replaced. */
-function countSession(log: SessionLog) {
+function countSession(log: SessionLog): SessionStats {
   let toolCalls = 0;
   for (const entry of log.scan("toolCall")) {
     if (entry.type !== "message" || entry.message.role !== "assistant") continue;
@@ -20,20 +20,6 @@ function countSession(log: SessionLog) {
     tokens: { ...tokens, total: tokens.input + tokens.output + tokens.cacheRead + tokens.cacheWrite },
     cost,
   };
-}
-
-export interface SessionStats extends ReturnType<typeof countSession> {
-  contextUsage?: { tokens: number | null; contextWindow: number; percent: number | null };
-}
-
-declare module "pi-microkernel/plugin" {
-  interface Services {
-    "session-stats": () => SessionStats;
-  }
-  interface Hooks {
-    /** `/session` is about to be shown. Handlers add to `lines`. Notify. */
-    session_report: Hook<{ lines: string[] }>;
-  }
 }
 
 export default function sessionStats(pi: Pi): void {

@@ -1,5 +1,5 @@
 import { addUsage, noUsage, type SessionEntry, type SessionLog, type UsageTotals } from "pi-lib/session";
-import type { SessionStats } from "./index.ts";
+import type { SessionStats } from "../../contracts/session-stats.ts";
 
 const count = (value: number): string => value.toLocaleString("en-US");
 const dollars = (value: number): string => `$${value.toFixed(4)}`;

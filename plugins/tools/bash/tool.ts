@@ -41,3 +41,9 @@ export function createBashToolDefinition(
       (await import("pi-lib/shell")).executeShellTool({ dialect: "bash", cwd, options, args, signal, onUpdate, ctx }),
   };
 }
+
+declare module "../../contracts/tool-factories.ts" {
+  interface ToolFactories {
+    bash: typeof createBashToolDefinition;
+  }
+}

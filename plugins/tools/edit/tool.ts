@@ -55,3 +55,9 @@ export function createEditToolDefinition(
     execute: async (_, args, signal) => load().edit(cwd, options, args, signal),
   };
 }
+
+declare module "../../contracts/tool-factories.ts" {
+  interface ToolFactories {
+    edit: typeof createEditToolDefinition;
+  }
+}

@@ -3,7 +3,7 @@ import { resolve } from "node:path";
 import { runProcess } from "pi-lib/shell";
 import { messageOf } from "pi-microkernel/kernel";
 import type { Host } from "pi-microkernel/plugin";
-import type { ExecOptions, ExecResult } from "./index.ts";
+import type { ExecOptions, ExecResult } from "../../contracts/exec.ts";
 
 export async function execCommand(
   command: string,

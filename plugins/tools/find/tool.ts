@@ -43,3 +43,9 @@ export function createFindToolDefinition(
     execute: async (_, args, signal) => (await import("./run.ts")).find(cwd, options, args, signal),
   };
 }
+
+declare module "../../contracts/tool-factories.ts" {
+  interface ToolFactories {
+    find: typeof createFindToolDefinition;
+  }
+}

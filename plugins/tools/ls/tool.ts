@@ -43,3 +43,9 @@ export function createLsToolDefinition(
     execute: async (_, args, signal) => (await import("./run.ts")).ls(cwd, options, args, signal),
   };
 }
+
+declare module "../../contracts/tool-factories.ts" {
+  interface ToolFactories {
+    ls: typeof createLsToolDefinition;
+  }
+}

@@ -37,3 +37,9 @@ export function createPowerShellToolDefinition(
       }),
   };
 }
+
+declare module "../../contracts/tool-factories.ts" {
+  interface ToolFactories {
+    powershell: typeof createPowerShellToolDefinition;
+  }
+}

@@ -58,3 +58,9 @@ export function createReadToolDefinition(
       (require("./run.ts") as typeof import("./run.ts")).read(cwd, options, args, signal, ctx),
   };
 }
+
+declare module "../../contracts/tool-factories.ts" {
+  interface ToolFactories {
+    read: typeof createReadToolDefinition;
+  }
+}

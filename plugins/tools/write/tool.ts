@@ -40,3 +40,9 @@ export function createWriteToolDefinition(
       (require("./run.ts") as typeof import("./run.ts")).write(cwd, options, args, signal),
   };
 }
+
+declare module "../../contracts/tool-factories.ts" {
+  interface ToolFactories {
+    write: typeof createWriteToolDefinition;
+  }
+}

@@ -2,9 +2,9 @@ import { textOf } from "pi-lib/messages";
 import { type AutocompleteProvider, type EditorComponent, isKeyRelease, TuiAltScreen } from "pi-lib/tui";
 import { CustomEditor, getEditorTheme, parseSkillBlock, theme } from "pi-lib/tui-parts";
 import type { Caller, Pi } from "pi-microkernel/plugin";
-import type { Guarded } from "../screen/types.ts";
+import type { EditorFactory, PromptEditor } from "../../contracts/tui-editor.ts";
+import type { Guarded } from "../../contracts/tui-screen.ts";
 import { createSubmit } from "./submit.ts";
-import type { EditorFactory, PromptEditor } from "./types.ts";
 
 /** What outlives reloads and sessions. */
 interface Draft {

@@ -1,6 +1,6 @@
 import { deferred, messageOf } from "pi-microkernel/kernel";
 import type { Pi } from "pi-microkernel/plugin";
-import type { PromptEditor } from "./types.ts";
+import type { PromptEditor } from "../../contracts/tui-editor.ts";
 
 /** `giveBack` must work even after the session is replaced, which a command may do before it fails. */
 export function createSubmit(pi: Pi, giveBack: (text: string) => void): Pick<PromptEditor, "submit" | "interruption"> {

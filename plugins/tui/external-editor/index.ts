@@ -1,15 +1,6 @@
 import { editExternally } from "pi-lib/tui-parts";
 import type { Pi } from "pi-microkernel/plugin";
 
-declare module "pi-microkernel/plugin" {
-  interface Services {
-    "tui:external-editor": { command(): string };
-  }
-  interface Settings {
-    externalEditor: string | undefined;
-  }
-}
-
 export default function externalEditor(pi: Pi): void {
   const { env } = pi.use("host");
   const { tui } = pi.use("screen");

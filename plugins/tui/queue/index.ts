@@ -1,16 +1,6 @@
 import { isKeyRelease, isKeyRepeat, truncateToWidth } from "pi-lib/tui";
 import { hintLine, oneLine, theme } from "pi-lib/tui-parts";
-import type { Hook, Pi } from "pi-microkernel/plugin";
-
-declare module "pi-microkernel/plugin" {
-  interface Services {
-    "tui:queue": true;
-  }
-  interface Hooks {
-    /** The run was stopped over the head of a component that kept Escape to itself. Notify. */
-    forced_stop: Hook;
-  }
-}
+import type { Pi } from "pi-microkernel/plugin";
 
 const MAX_ROWS = 5;
 /** So many presses stop the run whatever has the focus: on one component, or in quick succession on several. */

@@ -7,7 +7,7 @@ import {
   visibleWidth,
 } from "pi-lib/tui";
 import { oneLine, theme } from "pi-lib/tui-parts";
-import type { Guarded } from "./types.ts";
+import type { Guarded } from "../../contracts/tui-screen.ts";
 
 /** Calls into a plugin. A throw has been reported, and gives undefined. */
 type Attempt = <T>(work: () => T) => T | undefined;

@@ -1,6 +1,6 @@
 import { type Component, Container, ScrollView, TuiAltScreen, type TuiBase, TuiMainScreen, VStack } from "pi-lib/tui";
+import type { ScreenOptions, SlotName } from "../../contracts/tui-screen.ts";
 import type { GuardedTerminal } from "./terminal.ts";
-import type { ScreenOptions, SlotName } from "./types.ts";
 
 const column = (children: Component[]): Container => Object.assign(new Container(), { children });
 

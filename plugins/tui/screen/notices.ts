@@ -1,4 +1,4 @@
-import type { Notice } from "./types.ts";
+import type { Notice } from "../../contracts/tui-screen.ts";
 
 /** How long a notice waits for the screen to open before it is printed. */
 const WAIT_MS = 1000;

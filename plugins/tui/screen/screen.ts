@@ -9,14 +9,14 @@ import {
   type TuiInputListener,
   TuiMainScreen,
 } from "pi-lib/tui";
-import { type Disposable, printableStyled } from "pi-lib/tui-parts";
+import { type Disposable, printableStyled, SLOTS } from "pi-lib/tui-parts";
 import { messageOf } from "pi-microkernel/kernel";
 import type { Caller } from "pi-microkernel/plugin";
+import type { FillOptions, Notice, Screen, ScreenOptions, SlotName } from "../../contracts/tui-screen.ts";
 import { Guard } from "./guard.ts";
 import { layOut } from "./layout.ts";
 import { Notices } from "./notices.ts";
 import { GuardedTerminal } from "./terminal.ts";
-import { type FillOptions, type Notice, type Screen, type ScreenOptions, SLOTS, type SlotName } from "./types.ts";
 
 interface Filling extends Required<FillOptions> {
   slot: SlotName;

@@ -10,22 +10,6 @@ import {
 } from "pi-lib/tui-parts";
 import type { Pi } from "pi-microkernel/plugin";
 
-declare module "pi-microkernel/plugin" {
-  interface Services {
-    /** `flash` shows a few words for a moment, and leaves nothing in the transcript. */
-    "tui:status": { flash(text: string, durationMs?: number): void };
-  }
-  interface Settings {
-    "terminal.showTerminalProgress": boolean;
-  }
-  /** Each holds until its plugin unloads, or calls it with nothing. */
-  interface UI {
-    setWorkingMessage(message?: string): void;
-    setWorkingVisible(visible: boolean): void;
-    setWorkingIndicator(options?: LoaderIndicatorOptions): void;
-  }
-}
-
 const SPINNER = [..."⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"];
 const FRAME_MS = 100;
 const FLASH_MS = 2000;

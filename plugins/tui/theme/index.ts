@@ -11,20 +11,6 @@ import { theme as liveTheme, setActiveTheme } from "pi-lib/tui-parts";
 import { messageOf } from "pi-microkernel/kernel";
 import { type Pi, suggest } from "pi-microkernel/plugin";
 
-declare module "pi-microkernel/plugin" {
-  interface Services {
-    /** `preview` shows a theme, or a `light/dark` pair, without saving it. With undefined, the chosen one returns. */
-    "tui:theme": { preview(setting: string | undefined): void };
-  }
-  interface Settings {
-    theme: string;
-  }
-  interface UI {
-    /** A name is also saved in the settings. A theme object lasts until its plugin unloads. */
-    setTheme(theme: string | Theme): { success: boolean; error?: string };
-  }
-}
-
 interface State {
   colors?: TerminalColors;
   scheme?: ThemeAppearance;

@@ -4,7 +4,7 @@ import { resolveUserPath } from "pi-lib/paths";
 import { BUILTIN_THEMES, builtinTheme, loadThemeFromPath, themeOptions } from "pi-lib/theme";
 import { messageOf } from "pi-microkernel/kernel";
 import type { Pi } from "pi-microkernel/plugin";
-import type { Themes } from "./index.ts";
+import type { Themes } from "../../contracts/themes.ts";
 
 function filesAt(path: string): string[] {
   if (!statSync(path, { throwIfNoEntry: false })?.isDirectory()) return [path];

@@ -6,33 +6,6 @@ import { Feed } from "./feed.ts";
 import type { Look } from "./item.ts";
 import { noticeView } from "./views.ts";
 
-declare module "pi-microkernel/plugin" {
-  interface Services {
-    "tui:transcript": {
-      /** Shows a component at the end. It is no part of the session. */
-      add(component: Component): void;
-      /** Reads the current branch again. */
-      reload(): void;
-      isExpanded(): boolean;
-    };
-  }
-  interface Settings {
-    hideThinkingBlock: boolean;
-    outputPad: number;
-    "terminal.showImages": boolean;
-    "terminal.imageWidthCells": number;
-    "markdown.codeBlockIndent": string;
-    "markdown.mermaid": "off" | "final" | "streaming";
-    "markdown.showLinkUrls": boolean;
-  }
-  interface UI {
-    getToolsExpanded(): boolean;
-    setToolsExpanded(expanded: boolean): void;
-    /** What stands for hidden thinking, until this plugin unloads or passes nothing. */
-    setHiddenThinkingLabel(label?: string): void;
-  }
-}
-
 export default function transcript(pi: Pi): void {
   const screen = pi.use("screen");
   const settings = pi.use("settings");
@@ -85,7 +58,7 @@ export default function transcript(pi: Pi): void {
     restyle();
   }
 
-  setImageTranscoder((data) => (require("./to-png.ts") as typeof import("./to-png.ts")).toPng(data));
+  setImageTranscoder((data) => (require("pi-lib/to-png") as typeof import("pi-lib/to-png")).toPng(data));
   labels.onChange = restyle;
   pi.fillSlot("transcript", feed.list);
   pi.on("session_start", () => {

@@ -1,6 +1,6 @@
 import type { Component, MarkdownTheme, TuiMouseEvent, TuiMouseEventResult } from "pi-lib/tui";
 import type { ToolExecutionOptions } from "pi-lib/tui-parts";
-import type { Renderers } from "../renderers/index.ts";
+import type { Renderers } from "../../contracts/tui-renderers.ts";
 
 /** How the transcript is to look, and what its items are made with. Any change makes a new one. */
 export interface Look extends Required<ToolExecutionOptions> {

@@ -20,7 +20,7 @@ import {
   UserMessageComponent,
 } from "pi-lib/tui-parts";
 import type { AgentMessage, AssistantMessage } from "pi-microkernel/kernel";
-import type { Notice } from "../screen/types.ts";
+import type { Notice } from "../../contracts/tui-screen.ts";
 import type { Look } from "./item.ts";
 
 const column = (children: Component[]): Component => Object.assign(new Container(), { children });

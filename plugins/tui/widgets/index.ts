@@ -1,23 +1,6 @@
-import type { Theme } from "pi-lib/theme";
-import { Text, type TUI, type TuiInputListener } from "pi-lib/tui";
-import { type Disposable, printableStyled, theme } from "pi-lib/tui-parts";
+import { Text } from "pi-lib/tui";
+import { printableStyled, theme } from "pi-lib/tui-parts";
 import type { Pi } from "pi-microkernel/plugin";
-
-declare module "pi-microkernel/plugin" {
-  interface Services {
-    "tui:widgets": true;
-  }
-  interface UI {
-    /** Shows lines or a component beside the editor, until this plugin unloads or passes undefined for the key. */
-    setWidget(
-      key: string,
-      content: string[] | ((tui: TUI, theme: Theme) => Disposable) | undefined,
-      options?: { placement?: "aboveEditor" | "belowEditor" },
-    ): void;
-    /** Sees each key first, and may change or consume it. Returns the function that ends this. */
-    onTerminalInput(handler: TuiInputListener): () => void;
-  }
-}
 
 const MAX_LINES = 10;
 

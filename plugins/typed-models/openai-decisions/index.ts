@@ -1,6 +1,6 @@
 import { dataUrl } from "pi-lib/wire";
 import type { Pi } from "pi-microkernel/plugin";
-import type { ClassifierQuestion } from "../core/types.ts";
+import type { ClassifierQuestion } from "pi-typed-models/index";
 
 export default function openaiDecisions(pi: Pi): void {
   pi.provide("classifier:openai-decisions", async (call, { state, images = [], questions }) => {

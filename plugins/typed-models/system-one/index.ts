@@ -1,6 +1,6 @@
 import { dataUrl, Failure } from "pi-lib/wire";
 import type { Pi } from "pi-microkernel/plugin";
-import type { ClassifierContext, TypedCall, TypedModel } from "../core/types.ts";
+import type { ClassifierContext, TypedCall, TypedModel } from "pi-typed-models/index";
 
 export default function systemOne(pi: Pi): void {
   pi.provide("classifier:typesafe-system-one", async (call, context) => {

@@ -1,19 +1,5 @@
 import type { Pi } from "pi-microkernel/plugin";
-import type { ExportFormat } from "../files/index.ts";
-
-/** The current session, as `export-files` writes it. Each rejects while the session has no message. */
-export interface Export {
-  html(): Promise<string>;
-  jsonl(): Promise<string>;
-  /** Resolves to the full path. */
-  write(path?: string, format?: ExportFormat): Promise<string>;
-}
-
-declare module "pi-microkernel/plugin" {
-  interface Services {
-    export: Export;
-  }
-}
+import type { Export } from "../../../contracts/export.ts";
 
 export default function exportSession(pi: Pi): void {
   const logs = pi.use("session-log");

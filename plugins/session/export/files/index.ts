@@ -3,25 +3,9 @@ import { basename, join } from "node:path";
 import { resolveUserPath } from "pi-lib/paths";
 import { createJsonlStore, SessionLog } from "pi-lib/session";
 import { type Pi, printable } from "pi-microkernel/plugin";
+import type { ExportFiles, ExportFormat } from "../../../contracts/export-files.ts";
 import { htmlLines } from "./html.ts";
 import { writeExport } from "./target.ts";
-
-export type ExportFormat = "html" | "jsonl";
-
-export interface ExportFiles {
-  /** The whole tree as one page. */
-  html(log: SessionLog): string;
-  /** The header and the current branch. */
-  jsonl(log: SessionLog): string;
-  /** Writes a private file and returns its path. `path` may be relative to `cwd`, and its ending is the default format. */
-  write(log: SessionLog, options: { cwd: string; path?: string; format?: ExportFormat }): string;
-}
-
-declare module "pi-microkernel/plugin" {
-  interface Services {
-    "export-files": ExportFiles;
-  }
-}
 
 export default function exportFiles(pi: Pi): void {
   const host = pi.use("host");

@@ -1,7 +1,7 @@
 /** When a prompt cache is worth a request that only keeps it alive. The names are those of `pi-ai`. */
 import { clampThinkingLevel, costOf } from "pi-lib/model-basics";
-import type { Model, StreamOptions } from "../models/types.ts";
-import type { CacheWarmingDecision } from "./types.ts";
+import type { CacheWarmingDecision } from "../../contracts/cache-warming.ts";
+import type { Model, StreamOptions } from "../../models/models/types.ts";
 
 /** How long after a turn's request its cache is kept warm at most: during the run, and after it. */
 export const CACHE_WARMING_MAX_AGE_MS = 60 * 60_000;

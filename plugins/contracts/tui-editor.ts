@@ -1,7 +1,7 @@
 import type { AutocompleteProvider, EditorComponent, EditorTheme, TUI } from "pi-lib/tui";
 import type { KeybindingsManager } from "pi-lib/tui-parts";
 import type { Hook } from "pi-microkernel/plugin";
-import type { Delivery } from "../../core/conversation/types.ts";
+import type { Delivery } from "../core/conversation/types.ts";
 
 export type EditorFactory = (tui: TUI, theme: EditorTheme, keybindings: KeybindingsManager) => EditorComponent;
 

@@ -1,6 +1,6 @@
 import type { SessionInfo } from "pi-lib/session";
 import type { Context } from "pi-microkernel/plugin";
-import type { SessionChoice } from "../log/types.ts";
+import type { SessionChoice } from "../session/log/types.ts";
 
 export interface ListOptions {
   /** Every folder's sessions, instead of this one's. */

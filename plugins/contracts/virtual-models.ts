@@ -1,6 +1,6 @@
 import type { AgentMessage, AssistantMessage, MaybePromise, ThinkingLevel } from "pi-microkernel/kernel";
 import type { Context } from "pi-microkernel/plugin";
-import type { Model } from "../../models/models/types.ts";
+import type { Model } from "../models/models/types.ts";
 
 export interface Route {
   model: Model;

@@ -1,6 +1,7 @@
 import type { Hook } from "pi-microkernel/plugin";
 
 export type CacheWarmingAction = "warm" | "stop";
+
 export type CacheWarmingMode = "off" | "streaming" | "idle";
 
 /** Whether one refresh pays. Costs are in US dollars. */

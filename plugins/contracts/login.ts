@@ -1,6 +1,6 @@
 import type { UI } from "pi-microkernel/plugin";
-import type { LoginCallbacks } from "../models/provider-types.ts";
-import type { Provider } from "../models/types.ts";
+import type { LoginCallbacks } from "../models/models/provider-types.ts";
+import type { Provider } from "../models/models/types.ts";
 
 /** All that a login needs of an interface. */
 export type Dialogs = Pick<UI, "select" | "input" | "notify">;

@@ -41,8 +41,6 @@ export interface SessionControl {
   replacedContext(): ReplacedContext;
 }
 
-export type { SessionCatalog } from "../catalog/types.ts";
-
 declare module "pi-microkernel/plugin" {
   interface Services {
     "session-control": SessionControl;

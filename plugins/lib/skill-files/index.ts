@@ -2,7 +2,7 @@ import { basename, dirname, join } from "node:path";
 import { loadResources, readBody } from "pi-lib/resource-files";
 import type { Place, Search } from "pi-lib/resource-list";
 import { suggest } from "pi-microkernel/plugin";
-import type { Skill } from "./index.ts";
+import type { Skill } from "../../contracts/skills.ts";
 
 const MAX_NAME_CHARS = 64;
 const MAX_DESCRIPTION_CHARS = 1024;

@@ -1,7 +1,7 @@
 import { createInterface } from "node:readline";
 import { Writable } from "node:stream";
 import { printable } from "pi-microkernel/plugin";
-import type { Dialogs } from "../login/types.ts";
+import type { Dialogs } from "../../contracts/login.ts";
 
 /** Dialogs on standard input and standard error. Answers may also come from a pipe, one to a line. */
 export function openTerminalDialogs(): { dialogs: Dialogs; close(): void } {

@@ -1,0 +1,7 @@
+export {};
+
+declare module "pi-microkernel/plugin" {
+  interface Services {
+    jobs: { hasRunning(): boolean };
+  }
+}

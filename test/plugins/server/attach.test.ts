@@ -189,6 +189,14 @@ test("any terminal answers a permission request, and with none left the call is 
   expect(watcher.messages.filter(({ event }) => event?.type === "session_ui")).toEqual([]);
 });
 
+test("a distribution without user-bash refuses a client's commands", async () => {
+  const world = await createWorld({ files: { "d.json": { name: "d", extends: "server", remove: ["user-bash"] } } });
+  const server = await serve(world, ["--distro", "d.json"]);
+  const lease = await (await server.connect()).create({ cwd: world.cwd });
+  await expect(lease.bash("touch made")).rejects.toMatchObject({ code: "invalid_request" });
+  expect(readdirSync(world.cwd)).toEqual(["d.json"]);
+});
+
 test("an installed package adds a transport", async () => {
   const flags = { pipe: { type: "string", description: "A socket of our own" } };
   const world = await createWorld({

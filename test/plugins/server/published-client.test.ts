@@ -66,5 +66,11 @@ test.skipIf(Number.parseInt(process.versions.node, 10) < 24)("Pi's own client dr
       "idle",
     ]),
   );
+  // What one of our own clients adds must still be within Pi's protocol.
+  const ours = await (await server.connect()).acquire(session.id);
+  await ours.attend(() => {});
+  expect(await ours.bash("echo typed; exit 2")).toMatchObject({ output: "typed\n", exitCode: 2 });
+  await ours.prompt("/session");
+  expect(linesOf(await watcher.setThinking("low")).at(-1)).toBe("tool: typed\n");
   expect([client.connected, other.connected]).toEqual([true, true]);
 });

@@ -169,7 +169,7 @@ test("an edit to an ejected tool, mode or subcommand takes effect, and is never 
   const world = await createWorld();
   await world.run(["plugin", "eject", "tool-read", "mode-print", "help"]);
   const edit = (file, from, to) => world.write(`${DIR}/${file}`, world.read(`${DIR}/${file}`).replace(from, to));
-  edit("mode-print/index.ts", "await stdout.write(`", "await stdout.write(`> ");
+  edit("mode-print/index.ts", "const exitCode", 'await pi.use("stdout").write("> "); const exitCode');
   edit("help/index.ts", "a coding agent", "my agent");
   edit("tool-read/tool.ts", 'name: "read"', 'name: "peek"');
   expect((await world.run(["plugin", "eject", "tool-ls", "help"])).stderr).toContain("exists, so nothing was copied");

@@ -31,10 +31,15 @@ function parseFields(yaml: string): Fields {
   if (yaml.length > MAX_YAML_CHARS) throw new Error("The front matter is longer than the limit of 64 KB");
   const { parseDocument } = require("yaml") as typeof import("yaml");
   // Text pasted from a web page may have a no-break space after its keys.
-  const parse = (text: string) =>
-    parseDocument(unlessTooDeep(text.replace(/^([\w-]+:)\u00a0/gm, "$1 ")), { logLevel: "error" });
-  let document = parse(yaml);
-  if (document.errors.length > 0) document = parse(quoteProse(yaml, (entry) => parse(entry).errors.length > 0));
+  const parse = (text: string) => {
+    const spaced = text.replace(/^([\w-]+:)\u00a0/gm, "$1 ");
+    if (isTooDeep(spaced)) throw new Error(`The front matter is nested deeper than the limit of ${MAX_LEVELS} levels`);
+    return parseDocument(spaced, { logLevel: "error" });
+  };
+  const repaired = () => parse(quoteProse(yaml, (entry) => parse(entry).errors.length > 0));
+  // Each value with a colon in it opens a level, until it is quoted.
+  let document = isTooDeep(yaml) ? repaired() : parse(yaml);
+  if (document.errors.length > 0) document = repaired();
   const [error] = document.errors;
   if (error) throw new Error(`The front matter is not valid YAML: ${error.message.split(/:?\n/)[0]}`, { cause: error });
   const fields: unknown = document.toJS();
@@ -43,16 +48,16 @@ function parseFields(yaml: string): Fields {
 }
 
 /** The library builds values by recursion. If V8 compiles a pattern just as the stack runs out, the process dies. */
-function unlessTooDeep(yaml: string): string {
-  if (yaml.split(/[[{:?-]/, MAX_LEVELS).length < MAX_LEVELS) return yaml;
+function isTooDeep(yaml: string): boolean {
+  if (yaml.split(/[[{:?-]/, MAX_LEVELS).length < MAX_LEVELS) return false;
   const { Lexer, Parser } = require("yaml") as typeof import("yaml");
   const parser = new Parser();
   for (const token of new Lexer().lex(yaml)) {
     Array.from(parser.next(token));
-    if (parser.stack.length > MAX_LEVELS)
-      throw new Error(`The front matter is nested deeper than the limit of ${MAX_LEVELS} levels`);
+    // The stack also holds the document, and the value that is being read.
+    if (parser.stack.length > MAX_LEVELS + 2) return true;
   }
-  return yaml;
+  return false;
 }
 
 /** A key, a value that starts on its line, and the indented lines after it that do not look like keys themselves. */

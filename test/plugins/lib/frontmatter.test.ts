@@ -29,6 +29,14 @@ test("what cannot be repaired is refused with its line, and so is too much", () 
   expect(parseFrontmatter(`---\na:\n${wide}\n---`).frontmatter.a).toHaveLength(500);
 });
 
+test("100 levels are read and 101 are not, and colons in many values count as none", () => {
+  const nested = (levels) => parseFrontmatter(`---\na: ${"[".repeat(levels - 1)}1${"]".repeat(levels - 1)}\n---`);
+  expect(nested(100).frontmatter.a.flat(Infinity)).toEqual([1]);
+  expect(() => nested(101)).toThrow("100 levels");
+  const prose = Array.from({ length: 200 }, (_, n) => `k${n}: Use when: asked`).join("\n");
+  expect(parseFrontmatter(`---\n${prose}\n---`).frontmatter.k199).toBe("Use when: asked");
+});
+
 test("any fields come back as they were written, with either line end", () => {
   const text = fc.string({ unit: fc.constantFrom(..."ab -:#'\"[>é\n") });
   const fields = fc.dictionary(

@@ -27,8 +27,8 @@ export function parseFrontmatter<T extends Fields = Fields>(content: string): { 
   return { frontmatter: (yaml?.trim() ? parseFields(yaml) : {}) as T, body };
 }
 
-function parseFields(yaml: string): Fields {
-  if (yaml.length > MAX_YAML_CHARS) throw new Error("The front matter is longer than the limit of 64 KB");
+function parseFields(written: string): Fields {
+  if (written.length > MAX_YAML_CHARS) throw new Error("The front matter is longer than the limit of 64 KB");
   const { parseDocument } = require("yaml") as typeof import("yaml");
   // Text pasted from a web page may have a no-break space after its keys.
   const parse = (text: string) => {
@@ -36,6 +36,8 @@ function parseFields(yaml: string): Fields {
     if (isTooDeep(spaced)) throw new Error(`The front matter is nested deeper than the limit of ${MAX_LEVELS} levels`);
     return parseDocument(spaced, { logLevel: "error" });
   };
+  // In prose, `issue #12` is no comment.
+  const yaml = written.replace(PROSE_WITH_HASH, (_, key, value) => quoted(key, value));
   const repaired = () => parse(quoteProse(yaml, (entry) => parse(entry).errors.length > 0));
   // Each value with a colon in it opens a level, until it is quoted.
   let document = isTooDeep(yaml) ? repaired() : parse(yaml);
@@ -54,8 +56,8 @@ function isTooDeep(yaml: string): boolean {
   const parser = new Parser();
   for (const token of new Lexer().lex(yaml)) {
     Array.from(parser.next(token));
-    // The stack also holds the document, and the value that is being read.
-    if (parser.stack.length > MAX_LEVELS + 2) return true;
+    // The stack also holds the document.
+    if (parser.stack.length > MAX_LEVELS + 1) return true;
   }
   return false;
 }
@@ -63,9 +65,12 @@ function isTooDeep(yaml: string): boolean {
 /** A key, a value that starts on its line, and the indented lines after it that do not look like keys themselves. */
 const ENTRY = /^([\w-]+):[ \t]+([^\s|>].*(?:\n[ \t]+(?![a-z_-]+:\s)\S.*)*)/gm;
 
+/** A plain value of one line, with a `#` at the start of a word. */
+const PROSE_WITH_HASH = /^(description|argument-hint):(?=.*[ \t]#[^\s#])[ \t]+([^\s"'|>[{].*)$(?!\n[ \t]+\S)/gim;
+
+const quoted = (key: string, value: string): string => `${key}: '${value.trimEnd().replaceAll("'", "''")}'`;
+
 /** People write `description: Use when: …` and `argument-hint: [a] [b]`, which YAML forbids without quotes. */
 function quoteProse(yaml: string, isInvalid: (entry: string) => boolean): string {
-  return yaml.replace(ENTRY, (entry, key: string, value: string) =>
-    isInvalid(entry) ? `${key}: '${value.trimEnd().replaceAll("'", "''")}'` : entry,
-  );
+  return yaml.replace(ENTRY, (entry, key: string, value: string) => (isInvalid(entry) ? quoted(key, value) : entry));
 }

@@ -6,6 +6,14 @@ import { parseFrontmatter, stripFrontmatter } from "../../../plugins/lib/frontma
 test.each([
   ["no front matter", "\n# Title\r\n", {}, "\n# Title\n"],
   ["a no-break space after a key", "---\na:\u00a0x\nb:\u00a0true\n---", { a: "x", b: true }, ""],
+  [
+    "a number sign in prose",
+    "---\ndescription: Fix #12's C#\nb: x #c\n---",
+    { description: "Fix #12's C#", b: "x" },
+    "",
+  ],
+  ["a comment after prose", "---\ndescription: Fix it # soon\n---", { description: "Fix it" }, ""],
+  ["a number sign in quotes", '---\ndescription: "Fix #12"\n---', { description: "Fix #12" }, ""],
   ["an empty block", "---\n---\nBody", {}, "Body"],
   ["a block that never closes", "---\na: 1\n", {}, "---\na: 1\n"],
   ["a rule in the body", "---\na: 1\n---\nx\n---\ny\n", { a: 1 }, "x\n---\ny"],

@@ -318,10 +318,13 @@ test.each([
   expect(await world.run(["--export", "s.jsonl", "out.html"])).toMatchObject({ code: 0 });
 });
 
-test("a tool's details that are too deep to read back are dropped, and its result is kept", async () => {
+test.each([
+  ["deep", 'JSON.parse("[".repeat(1500) + "]".repeat(1500))'],
+  ["large", '["\\0".repeat(43 * 2 ** 20)]'],
+])("a tool's details that are too %s to read back are dropped, and its result is kept", async (_, details) => {
   const world = await withExtension(
     `pi.registerTool({ name: "x", description: "x", parameters: { type: "object" }, execute: async () =>
-      ({ content: [{ type: "text", text: "kept" }], details: JSON.parse("[".repeat(1500) + "]".repeat(1500)) }) })`,
+      ({ content: [{ type: "text", text: "kept" }], details: ${details} }) })`,
     { replies: [call("x")] },
   );
   await world.run(["-p", "go"]);

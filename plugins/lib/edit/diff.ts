@@ -26,7 +26,7 @@ interface Hunk {
 
 /** Past this many differing lines, a block is shown as removed and added whole: aligning it takes quadratic time. */
 const MAX_ALIGNED_LINES = 600;
-/** A minified file is one line, which no screen can show. The patch has all of it. */
+/** A minified file is one line, which no screen can show. */
 const MAX_SHOWN_CHARS = 10_000;
 
 /** Compares only the lines around the replacements, which are in the order of the file. */

@@ -3,6 +3,7 @@ import { isRecord } from "pi-microkernel/plugin";
 
 /** Half of what a session's entry may have, which leaves room for what is put around a value. */
 const MAX_LEVELS = 500;
+const MAX_BYTES = 128 * 1024 * 1024;
 
 const KINDS = {
   text: (value: unknown) => typeof value === "string",
@@ -38,6 +39,7 @@ export function nestsDeeperThan(value: unknown, levels: number): boolean {
 
 /** Throws unless a value can be saved as JSON and read back. */
 export function checkStorable(value: unknown): void {
-  if (typeof value !== "string") JSON.stringify(value);
+  if (typeof value !== "string" && Buffer.byteLength(JSON.stringify(value) ?? "") > MAX_BYTES)
+    throw new Error("A value is larger than the limit of 128 MB.");
   if (nestsDeeperThan(value, MAX_LEVELS)) throw new Error(`A value is nested more than ${MAX_LEVELS} levels deep.`);
 }

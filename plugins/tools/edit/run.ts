@@ -15,6 +15,8 @@ import type { EditToolDetails, EditToolInput, EditToolOptions } from "./tool.ts"
 export { repairArguments } from "./arguments.ts";
 
 const MAX_FILE_MB = 128;
+/** The session keeps every patch, and that of a minified file is the whole file twice. */
+const MAX_PATCH_CHARS = 4 * 1024 * 1024;
 
 export function edit(
   cwd: string,
@@ -51,6 +53,7 @@ export function edit(
     }
     signal?.throwIfAborted();
     const details = generateEditDiff(args.path, old, replacements);
+    if (details.patch.length > MAX_PATCH_CHARS) details.patch = "";
     const changed = spliceBytes(bytes, encoding, old.text, replacements);
     await (operations ? operations.writeFile(path, changed.toString()) : writeFileSafely(path, changed));
     if (!wasStale) seenFiles?.note(key, fingerprintOf(changed));

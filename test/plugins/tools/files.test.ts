@@ -161,6 +161,13 @@ describe("edit", () => {
     expect(texts[1]).toContain("must match exactly");
   });
 
+  test("a change to a minified file does not put that file into the session", async () => {
+    const filler = "1,".repeat(2 << 20);
+    const { world } = await runTools([edit("f", ["old", "new"])], { files: { f: `${filler}old` } });
+    expect(world.read("f").slice(filler.length)).toBe("new");
+    expect(fs.statSync(world.sessionFiles()[0]).size).toBeLessThan(100_000);
+  });
+
   test("reports a numbered diff, a patch and the first changed line", async () => {
     const { results } = await runTools([edit("f", ["line 22", "z"], ["line 2\n", "x\ny\n"])], {
       files: { f: numbered(30) },

@@ -106,6 +106,8 @@ export function disconnection(error: unknown, hasAnswered: boolean): Failure {
   const { code = "", message } = error as NodeJS.ErrnoException;
   const text = sentence(message.includes(code) ? message : `${message} (${code})`.trim());
   if (hasAnswered) return new Failure(`broke off its reply: ${text} Try again.`, "transient");
+  if (code === "EPROTO" && /wrong version number|packet length too long/.test(message))
+    return new Failure('does not speak TLS. If it is a plain server, start its "baseUrl" with http://.', "fatal");
   // A bad header, address or certificate will be just as bad the next time.
   if (/^ERR_(INVALID|TLS_CERT)|CERT|SELF_SIGNED|UNABLE_TO_VERIFY|EPROTO/.test(code)) {
     return new Failure(`could not be asked: ${text} Check its address, key, headers and certificate.`, "fatal");

@@ -92,6 +92,7 @@ function headersOf({ model, apiKey, headers }: Access): Record<string, string> {
 function parseList(body: unknown): ModelDefinition[] {
   const entries = [body, Object(body).data, Object(body).models].find(Array.isArray);
   if (!entries) throw new Error("its answer is not a list of models.");
+  if (entries.length === 0) throw new Error("its server has none yet. Download or load one there.");
   if (entries.length > MAX_MODELS) throw new Error(`it lists more than the limit of ${MAX_MODELS} models.`);
   const isName = (value: unknown): value is string => typeof value === "string" && /^\P{Cc}{1,500}$/u.test(value);
   const size = (...values: unknown[]): number | undefined =>

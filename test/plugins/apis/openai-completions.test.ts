@@ -167,7 +167,7 @@ test("an address that is wrong is named, without the secrets in it", async () =>
   const baseUrl = `${url.replace("//", "//me:hunter2@")}/v1?key=hunter2`;
   const { errorMessage } = await ask({ model: { baseUrl }, answer: (response) => response.writeHead(404).end() });
   expect(errorMessage).toContain(`(${url}/v1/chat/completions) answered 404`);
-  for (const wrong of ["", "localhost:11434/v1", "not a url"]) {
+  for (const wrong of ["", "localhost:11434/v1", "not a url", url.replace("http:", "https:")]) {
     expect(await ask({ model: { baseUrl: wrong } })).toMatchObject({
       errorKind: "fatal",
       errorMessage: expect.stringContaining('"baseUrl"'),

@@ -91,6 +91,10 @@ test("a provider with no list gets figures, and nothing else, from its server", 
   expect(requests).toEqual(["/v1/models", "/v1/chat/completions a", "/v1/chat/completions b"]);
   expect((await world.run(["--list-models"])).stdout).toMatch(/^provider .*\nlocal +a +8.2K .*\nlocal +b +128K .*\n$/);
 
+  const empty = await startServer((_, response) => json(response, { data: [] }));
+  world.write(MODELS_JSON, { providers: { local: { baseUrl: empty.url } } });
+  expect((await world.run(["-p", "hi"])).stderr).toContain('"local": its server has none yet');
+
   const down = await startServer((_, response) => json(response, { error: { message: "warming up" } }, 503));
   world.write(MODELS_JSON, { providers: { local: { baseUrl: down.url } } });
   expect((await world.run(["-p", "hi"])).stderr).toContain(

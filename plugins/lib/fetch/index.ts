@@ -3,8 +3,6 @@ import type { IncomingMessage } from "node:http";
 import type { Readable } from "node:stream";
 import { type ProxyOptions, proxyAgent } from "./proxy.ts";
 
-export { type ProxyOptions, proxyAgent };
-
 export interface FetchOptions extends ProxyOptions {
   method?: string;
   headers?: Record<string, string>;

@@ -9,4 +9,4 @@ export * from "./store.ts";
 export type { NewSessionOptions } from "./stored-log.ts";
 export { describeSession, spokenText, withAllText } from "./summary.ts";
 export { addUsage, noUsage, type UsageTotals } from "./usage.ts";
-export { buildContextEntries, buildSessionContext, buildSessionProjection, SessionView } from "./view.ts";
+export { buildContextEntries, buildSessionContext, buildSessionProjection } from "./view.ts";

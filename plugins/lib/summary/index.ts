@@ -1,5 +1,4 @@
 /** `pi-lib/summary`: the parts of compaction and branch summaries that need no session. */
-export { calculateContextTokens, estimateTokens } from "pi-lib/tokens";
 export * from "./branch.ts";
 export * from "./compaction.ts";
 export * from "./cut-point.ts";

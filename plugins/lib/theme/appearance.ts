@@ -29,9 +29,7 @@ export function detectTerminalTheme(
 }
 
 /** Reads a setting of the form `LIGHT/DARK`. */
-export function parseAutoThemeSetting(
-  setting: string | undefined,
-): { lightTheme: string; darkTheme: string } | undefined {
+function parseAutoThemeSetting(setting: string | undefined): { lightTheme: string; darkTheme: string } | undefined {
   const [lightTheme, darkTheme, ...more] = setting?.split("/").map((name) => name.trim()) ?? [];
   return lightTheme && darkTheme && more.length === 0 ? { lightTheme, darkTheme } : undefined;
 }

@@ -3,8 +3,8 @@ import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "nod
 import { basename, dirname, join } from "node:path";
 import { build } from "esbuild";
 import { assemble, entriesOf } from "../plugins/lib/distro-builder/index.ts";
-import type { BuildIndex } from "../registry/bundles.ts";
 import { resolveDistribution } from "../registry/distribution.ts";
+import type { BuildIndex } from "../registry/linker/bundles.ts";
 import { readManifest } from "../registry/manifest.ts";
 import { bundleLibraries } from "./libraries.ts";
 import { buildLibrary } from "./library.ts";

@@ -3,7 +3,7 @@ import { isBuiltin } from "node:module";
 import { dirname, join, relative, resolve, sep } from "node:path";
 import { type BuildOptions, build, type Plugin as EsbuildPlugin } from "esbuild";
 import { type Unit, withoutSharedHelpers } from "../plugins/lib/distro-builder/packs.ts";
-import { type BuildIndex, UNIT_PREFIX } from "../registry/bundles.ts";
+import { type BuildIndex, UNIT_PREFIX } from "../registry/linker/bundles.ts";
 import { withLazyExports } from "./lazy-exports.ts";
 
 export interface Project {

@@ -3,14 +3,14 @@ import type { HookKind, HookOptions, MaybePromise, Trigger } from "../kernel/ind
 import type { Locate } from "./distribution.ts";
 import type { Manifest } from "./manifest.ts";
 
-export { cacheName, readCacheFile, writeCacheFile } from "./cache-file.ts";
 export { shortNameOf } from "./describe.ts";
-export { parseJson, readJsonFile, readTextFile } from "./json-file.ts";
+export { parseJson, readJsonFile, readTextFile } from "./input/json-file.ts";
+export { findProblems, isRecord } from "./input/schema.ts";
+export { countOf, matchesWildcard, printable, suggest } from "./input/text.ts";
+export { cacheName, readCacheFile, writeCacheFile } from "./linker/cache-file.ts";
 export { runMain } from "./main.ts";
 export type { FlagSpec, Manifest, SettingSpec } from "./manifest.ts";
 export { Ranked } from "./ranked.ts";
-export { findProblems, isRecord } from "./schema.ts";
-export { countOf, matchesWildcard, printable, suggest } from "./text.ts";
 
 /** The types of one hook: what its handlers get, and what they may return. */
 export interface Hook<Event = object, Result = never> {

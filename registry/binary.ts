@@ -1,6 +1,6 @@
 import type { Host } from "./api.ts";
-import type { Bundles } from "./bundles.ts";
 import { startHost } from "./host.ts";
+import type { Bundles } from "./linker/bundles.ts";
 import { runMain } from "./main.ts";
 
 /** Runs this process as the distribution's binary. */

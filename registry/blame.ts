@@ -1,12 +1,25 @@
 import { readFileSync } from "node:fs";
 import { sep } from "node:path";
 import { messageOf } from "../kernel/index.ts";
-import type { PluginSpec } from "./api.ts";
-import { SourceError } from "./transform.ts";
+import { FileError } from "./input/json-file.ts";
+import { SourceError } from "./linker/transform.ts";
+import type { Plugin } from "./plugin.ts";
+
+/** A failure that already names its plugin. */
+export class PluginError extends Error {}
+
+/** Names the plugin and the line in an error from its linking or its factory. */
+export function blame(plugin: Plugin, cause: unknown): PluginError {
+  if (cause instanceof PluginError) return cause;
+  if (cause instanceof FileError && plugin.spec.source === "builtin") return new PluginError(cause.message, { cause });
+  return new PluginError(`Plugin "${plugin.name}" failed to load: ${locate(cause, plugin)}`, {
+    cause,
+  });
+}
 
 /** An error's message, followed by the line of the plugin's own source that it came from, where that is known. */
-export function locate(error: unknown, spec: PluginSpec, files: readonly string[]): string {
-  const place = error instanceof SourceError ? error : findFrame(error, spec, files);
+export function locate(error: unknown, plugin: Plugin): string {
+  const place = error instanceof SourceError ? error : findFrame(error, plugin);
   if (!place) return messageOf(error);
   let source = "";
   try {
@@ -17,11 +30,7 @@ export function locate(error: unknown, spec: PluginSpec, files: readonly string[
   return `${messageOf(error)}\n  at ${place.file}:${place.line}${source && `\n    ${source}`}`;
 }
 
-function findFrame(
-  error: unknown,
-  spec: PluginSpec,
-  files: readonly string[],
-): { file: string; line: number } | undefined {
+function findFrame(error: unknown, { spec, files }: Plugin): { file: string; line: number } | undefined {
   for (const [, file = "", line] of String((error as Error | undefined)?.stack).matchAll(
     /^\s+at (?:.*? \(|async )?(.+?):(\d+):\d+\)?$/gm,
   )) {

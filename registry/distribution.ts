@@ -2,12 +2,12 @@ import { existsSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import * as Type from "@sinclair/typebox";
 import type { PluginSpec } from "./api.ts";
-import { type BuildIndex, pathIn } from "./bundles.ts";
 import { describePlugin, rankOf } from "./describe.ts";
-import { readJsonFile } from "./json-file.ts";
+import { readJsonFile } from "./input/json-file.ts";
+import { matchesWildcard, suggest } from "./input/text.ts";
+import { type BuildIndex, pathIn } from "./linker/bundles.ts";
+import { isPath } from "./linker/resolve.ts";
 import type { Manifest } from "./manifest.ts";
-import { isPath } from "./resolve.ts";
-import { matchesWildcard, suggest } from "./text.ts";
 
 function distributionSchema() {
   const names = Type.Optional(Type.Array(Type.String()));

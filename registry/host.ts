@@ -2,14 +2,14 @@ import { resolve } from "node:path";
 import * as kernel from "../kernel/index.ts";
 import type { Host, PluginSpec, Scope, ScopeOptions } from "./api.ts";
 import * as api from "./api.ts";
-import type { Bundles } from "./bundles.ts";
 import { type Locate, resolveDistribution } from "./distribution.ts";
-import { Graph } from "./graph.ts";
-import { declareVerbs } from "./instance.ts";
-import { type FindModule, Linker } from "./linker.ts";
-import { precompile } from "./precompiled.ts";
+import { declareVerbs } from "./getters.ts";
+import type { Bundles } from "./linker/bundles.ts";
+import { Graph } from "./linker/graph.ts";
+import { type FindModule, Linker } from "./linker/linker.ts";
+import { precompile } from "./linker/precompiled.ts";
+import { Transformer } from "./linker/transform.ts";
 import { PluginScope } from "./scope.ts";
-import { Transformer } from "./transform.ts";
 
 export interface HostOptions {
   argv?: readonly string[];
@@ -95,7 +95,7 @@ export async function startHost(bundles: Bundles, options: HostOptions = {}): Pr
     specs,
     enforcers: index.enforcers,
   };
-  scope.seeds.host = host;
+  scope.services.seeds.host = host;
   provided.set("pi-microkernel/host", { host });
   // Also the verbs of built-ins that the distribution leaves out: calling one must do nothing, not throw.
   for (const verbs of index.verbs) declareVerbs(scope.verbs, verbs);

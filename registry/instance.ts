@@ -1,7 +1,9 @@
 import { Owner } from "../kernel/index.ts";
 import type { Caller, CommandContext, Context, Pi, PluginSpec, Services } from "./api.ts";
+import { createContext, RESOLVE } from "./getters.ts";
 import type { Plugin } from "./plugin.ts";
 import type { PluginScope } from "./scope.ts";
+import type { Service } from "./services.ts";
 
 /** Extensions recognise this error by its first ten words, which are Pi's. */
 const STALE =
@@ -27,7 +29,7 @@ export class Instance extends Owner implements Caller {
 
   /** @param scope The session in which a host plugin's handler is being called. */
   context(scope: PluginScope = this.plugin.scope): Context {
-    const version = scope.members.version + (scope.parent?.members.version ?? 0);
+    const { version } = scope.services;
     let cached = this.#contexts.get(scope);
     if (cached?.version !== version) {
       cached = { version, value: this.#buildContext(scope, false) };
@@ -40,16 +42,11 @@ export class Instance extends Owner implements Caller {
     return this.#buildContext(this.plugin.scope, true) as CommandContext;
   }
 
-  /** Members are enumerable getters: they follow reloads of their services, and survive `{ ...ctx }`. */
   #buildContext(scope: PluginScope, isCommand: boolean): Context {
-    const context = Object.defineProperty({}, MEMBER, { value: (name: string) => this.#member(scope, name) });
-    for (const name of scope.memberNames(isCommand)) Object.defineProperty(context, name, memberDescriptor(name));
-    return context as Context;
-  }
-
-  #member(scope: PluginScope, name: string): unknown {
-    this.#assertLive(scope);
-    return (scope.members.winner(name) ?? scope.parent?.members.winner(name))?.value.get(this);
+    return createContext(scope.services.memberNames(isCommand), (name) => {
+      this.#assertLive(scope);
+      return scope.services.member(name, this);
+    }) as Context; // the services that bring its members have typed them
   }
 
   createApi(): Pi {
@@ -65,7 +62,7 @@ export class Instance extends Owner implements Caller {
       provide: (name: keyof Services, value: unknown, extras = {}) => {
         if (!this.spec.isExtension && !this.spec.manifest.provides.includes(name))
           throw this.#undeclared(name, "provides");
-        scope.provide(this, name, value, extras);
+        scope.services.add(this, name, value, extras);
       },
       use: (name: keyof Services) => this.#use(name)?.value,
       load: scope.load,
@@ -74,7 +71,7 @@ export class Instance extends Owner implements Caller {
         plugin.kept.set(key, { value, dispose });
         return value;
       },
-      [INSTANCE]: this,
+      [RESOLVE]: (verb: keyof Pi, service: string) => this.#use(service)?.verbs?.[verb]?.(this) ?? (() => {}),
     };
     // Extensions copy `pi` with `{ ...pi }`, so their verbs are own properties. Sharing a prototype is cheaper.
     const { verbs } = scope;
@@ -84,20 +81,14 @@ export class Instance extends Owner implements Caller {
     return Object.assign(pi, core);
   }
 
-  /** The value of `pi[verb]`. */
-  verb(service: string, verb: string): unknown {
-    const verbs = this.#use(service)?.verbs as Record<string, (caller: Caller) => unknown> | undefined;
-    return verbs?.[verb]?.(this) ?? (() => {});
-  }
-
-  #use(name: string): ReturnType<PluginScope["service"]> {
+  #use(name: string): Service | undefined {
     const { scope } = this.plugin;
     const { requires, optional, provides } = this.spec.manifest;
     this.#assertLive(scope);
     const isDeclared = [requires, optional, provides, ALWAYS_DECLARED].some((names) => names.includes(name));
     if (!isDeclared && !this.spec.isExtension) throw this.#undeclared(name, "requires");
     this.used.add(name);
-    return scope.service(name);
+    return scope.services.find(name);
   }
 
   /** A call that was running when its plugin reloaded may finish; nothing outlives its session. */
@@ -109,48 +100,5 @@ export class Instance extends Owner implements Caller {
     return new Error(
       `Plugin "${this.name}" has not declared "${service}". Add "${list}": ["${service}"] to its plugin.json.`,
     );
-  }
-}
-
-const INSTANCE = Symbol("instance");
-const MEMBER = Symbol("member");
-
-/** One getter for each name, shared by every `ctx`, so that they all have the same shape and cost little to make. */
-const descriptors = new Map<string, PropertyDescriptor>();
-
-function memberDescriptor(name: string): PropertyDescriptor {
-  const descriptor = descriptors.get(name) ?? {
-    get(this: { [MEMBER](name: string): unknown }) {
-      return this[MEMBER](name);
-    },
-    set: overwrite(name),
-    enumerable: true,
-    configurable: true,
-  };
-  descriptors.set(name, descriptor);
-  return descriptor;
-}
-
-/** Lets a plugin wrap a member of its own `pi` or `ctx` by assignment. */
-function overwrite(name: string): (this: object, value: unknown) => void {
-  return function (value) {
-    Object.defineProperty(this, name, { value, writable: true, enumerable: true, configurable: true });
-  };
-}
-
-/** Adds the verbs that a manifest lists to the object that every `pi` gets them from. */
-export function declareVerbs(target: object, verbs: Record<string, string[]> = {}): void {
-  for (const [service, names] of Object.entries(verbs)) {
-    for (const name of names) {
-      if (name in target) continue;
-      Object.defineProperty(target, name, {
-        get(this: { [INSTANCE]: Instance }) {
-          return this[INSTANCE].verb(service, name);
-        },
-        set: overwrite(name),
-        enumerable: true,
-        configurable: true,
-      });
-    }
   }
 }

@@ -1,7 +1,7 @@
 /** What the library's entry points share: the build, and one host, which starts when one of them needs a plugin. */
 import { join } from "node:path";
 import type { Host } from "./api.ts";
-import { Bundles } from "./bundles.ts";
+import { Bundles } from "./linker/bundles.ts";
 import type { PluginScope } from "./scope.ts";
 
 /** The binary saves its code caches at exit, but a library may add no handler to the process. */

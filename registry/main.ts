@@ -1,6 +1,6 @@
 import { messageOf, Owner } from "../kernel/index.ts";
 import type { Host } from "./api.ts";
-import { printable } from "./text.ts";
+import { printable } from "./input/text.ts";
 
 /** Gives the process to a host: calls its `main` service, closes it, and exits. A failure is printed, with status 1. */
 export async function runMain(starting: Host | Promise<Host>): Promise<never> {

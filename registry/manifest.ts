@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import * as Type from "@sinclair/typebox";
-import { readJsonFile } from "./json-file.ts";
-import { findProblems } from "./schema.ts";
-import { suggest } from "./text.ts";
+import { readJsonFile } from "./input/json-file.ts";
+import { findProblems } from "./input/schema.ts";
+import { suggest } from "./input/text.ts";
 
 /** A command-line flag. Its key in the manifest is its long name. */
 export interface FlagSpec {

@@ -1,6 +1,6 @@
 import type { PluginSpec, PluginStatus } from "./api.ts";
-import type { Graph } from "./graph.ts";
 import type { Instance } from "./instance.ts";
+import type { Graph } from "./linker/graph.ts";
 import type { PluginScope } from "./scope.ts";
 
 /** A plugin's place in a scope. It lasts across reloads, while its graph and its instance are replaced. */

@@ -2,11 +2,12 @@ import { resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { messageOf, type Owner } from "../kernel/index.ts";
 import type { PluginSpec } from "./api.ts";
+import { blame } from "./blame.ts";
 import { modulesOf } from "./describe.ts";
-import { Graph } from "./graph.ts";
+import { Graph } from "./linker/graph.ts";
 import type { Plugin } from "./plugin.ts";
 import type { PluginScope } from "./scope.ts";
-import { blame, linkFactory, start, stop, withDeadline } from "./start.ts";
+import { linkFactory, start, stop, withDeadline } from "./start.ts";
 
 /**
  * Gives a plugin new code, or switches it off when `next` is undefined, as one transaction: either the plugin and its
@@ -113,12 +114,13 @@ function consumersOf(plugin: Plugin, next: PluginSpec | undefined): Plugin[] {
   const candidates = [scope, ...scope.children].flatMap((each) => [...each.plugins.values(), ...each.shared.values()]);
   const found = new Set([plugin]);
   for (const provider of found) {
-    const offered = provider.scope.servicesOf(provider);
+    // An extension provides without a manifest.
+    const offered = new Set([...provider.spec.manifest.provides, ...provider.scope.services.wonBy(provider.instance)]);
     if (provider === plugin && next) {
       for (const name of next.manifest.provides) offered.add(name);
       // Nobody holds a service that is not running, and an on-demand plugin does not start one by itself.
       if (!scope.wants(next))
-        for (const name of offered) if (!name.startsWith("module:") && !scope.service(name)) offered.delete(name);
+        for (const name of offered) if (!name.startsWith("module:") && !scope.services.find(name)) offered.delete(name);
     }
     for (const candidate of candidates) {
       const canSee = candidate.scope === provider.scope || candidate.scope.parent === provider.scope;

@@ -1,20 +1,16 @@
 import { Bus, messageOf } from "../kernel/index.ts";
-import type { Caller, Extras, Hooks, Pi, PluginSpec, Scope, Services } from "./api.ts";
+import type { Hooks, Pi, PluginSpec, Scope, Services } from "./api.ts";
 import { locate } from "./blame.ts";
 import { describePlugin, modulesOf } from "./describe.ts";
-import { Graph } from "./graph.ts";
-import { declareVerbs, type Instance } from "./instance.ts";
-import type { Linker } from "./linker.ts";
+import { declareVerbs } from "./getters.ts";
+import { printable, suggest } from "./input/text.ts";
+import type { Instance } from "./instance.ts";
+import { Graph } from "./linker/graph.ts";
+import type { Linker } from "./linker/linker.ts";
 import { Plugin } from "./plugin.ts";
-import { Ranked } from "./ranked.ts";
 import { join, swap } from "./reload.ts";
+import { ServiceTable } from "./services.ts";
 import { start, stop } from "./start.ts";
-import { printable, suggest } from "./text.ts";
-
-interface Service {
-  value: unknown;
-  verbs?: Extras["verbs"];
-}
 
 /** How long a session's end waits for any one `session_shutdown` handler. */
 const SHUTDOWN_LIMIT_MS = 10_000;
@@ -23,28 +19,25 @@ const SHUTDOWN_LIMIT_MS = 10_000;
 export class PluginScope implements Scope {
   readonly kind: Scope["kind"];
   readonly bus: Bus;
+  readonly services: ServiceTable;
   readonly plugins = new Map<string, Plugin>();
   /** In the host: the modules of session plugins, by plugin. A module is one per process, whoever serves it. */
   readonly shared = new Map<string, Plugin>();
   readonly children = new Set<PluginScope>();
-  /** The members of `ctx`. */
-  readonly members = new Ranked<{ get(caller: Caller): unknown; isCommandOnly: boolean }>();
   /** The getters of the verbs that manifests have declared. */
   readonly verbs: object;
   /** Graphs of an earlier scope, for plugins that come from the same files. */
   inherited = new Map<string, Graph>();
   hasBegun = false;
   isClosed = false;
-  readonly #services = new Ranked<Service>();
   #providers: Map<string, Plugin> | undefined;
   #listed: Plugin[] | undefined;
-  #names: { version: number; all: string[]; ordinary: string[] } | undefined;
   #startCount = 0;
 
   /** @param seeds Services that no plugin provides. */
   constructor(
     readonly linker: Linker,
-    readonly seeds: Partial<Services>,
+    seeds: Partial<Services>,
     readonly parent?: PluginScope,
     readonly wantedFamily?: string,
     readonly isOnDemand = false,
@@ -52,7 +45,7 @@ export class PluginScope implements Scope {
     this.kind = parent ? "session" : "host";
     this.bus = new Bus((owner) => (owner as Instance).context(this), parent?.bus);
     this.verbs = parent?.verbs ?? {};
-    this.seeds = { ...seeds, scope: this };
+    this.services = new ServiceTable({ ...seeds, scope: this }, parent?.services);
     parent?.children.add(this);
   }
 
@@ -62,57 +55,21 @@ export class PluginScope implements Scope {
   describe = describePlugin;
 
   get<Name extends keyof Services>(name: Name): Services[Name] | undefined {
-    return this.service(name)?.value as Services[Name] | undefined;
+    return this.services.find(name)?.value as Services[Name] | undefined;
   }
 
   load = async <Name extends keyof Services>(name: Name): Promise<Services[Name]> => {
     await this.bus.released();
     const provider = this.providerOf(name);
     if (provider && provider.state !== "running") await start(provider);
-    const service = this.service(name);
+    const service = this.services.find(name);
     if (service) return service.value as Services[Name];
     const known = this.list().flatMap(({ spec }) => spec.manifest.provides);
     throw new Error(`No enabled plugin provides "${name}".${suggest(name, known)}`);
   };
 
   canLoad(name: string): boolean {
-    return (this.service(name) ?? this.providerOf(name)) !== undefined;
-  }
-
-  service(name: string): Service | undefined {
-    const own = this.#services.winner(name)?.value;
-    if (own) return own;
-    return name in this.seeds ? { value: this.seeds[name as keyof Services] } : this.parent?.service(name);
-  }
-
-  provide(owner: Instance, name: string, value: unknown, { verbs, context = {}, commandContext = {} }: Extras): void {
-    this.#services.add(owner, name, { value, verbs });
-    for (const members of [context, commandContext]) {
-      for (const [key, get] of Object.entries<(caller: Caller) => unknown>(members)) {
-        this.members.add(owner, key, { get, isCommandOnly: members === commandContext });
-      }
-    }
-  }
-
-  /** The names that a `ctx` has here. */
-  memberNames(isCommand: boolean): string[] {
-    const { members } = this;
-    if (this.#names?.version !== members.version) {
-      const all = [...members.names()];
-      const ordinary = all.filter((name) => !members.winner(name)?.value.isCommandOnly);
-      this.#names = { version: members.version, all, ordinary };
-    }
-    return (this.parent?.memberNames(isCommand) ?? []).concat(isCommand ? this.#names.all : this.#names.ordinary);
-  }
-
-  isProvidedBy(name: string, owner: Instance): boolean {
-    return this.#services.claims(name).some((claim) => claim.owner === owner);
-  }
-
-  /** What a plugin's manifest promises, and what an extension has provided without one. */
-  servicesOf({ spec, instance }: Plugin): Set<string> {
-    const provided = this.#services.winners().filter(({ owner }) => owner === instance);
-    return new Set([...spec.manifest.provides, ...provided.map(({ name }) => name)]);
+    return (this.services.find(name) ?? this.providerOf(name)) !== undefined;
   }
 
   /** The enabled plugin of the highest rank whose manifest promises a service. */
@@ -230,8 +187,9 @@ export class PluginScope implements Scope {
   }
 
   /** Tells plugins and the user of a fault that no caller can handle. */
-  report({ name, spec, files }: Plugin, error: unknown, during: string): void {
-    const message = `Plugin "${name}" failed in ${during}: ${locate(error, spec, files)}`;
+  report(plugin: Plugin, error: unknown, during: string): void {
+    const { name, spec } = plugin;
+    const message = `Plugin "${name}" failed in ${during}: ${locate(error, plugin)}`;
     // A fault in showing a fault must not go round again.
     if (during === "notice") return void process.stderr.write(`Error: ${printable(message)}\n`);
     if (during !== "plugin_error")

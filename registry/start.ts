@@ -1,15 +1,11 @@
 import { isThenable } from "../kernel/index.ts";
 import type { Pi } from "./api.ts";
-import { locate } from "./blame.ts";
+import { blame, PluginError } from "./blame.ts";
 import { Instance } from "./instance.ts";
-import { FileError } from "./json-file.ts";
 import type { Plugin } from "./plugin.ts";
 
 const SLOW_START_MS = 3000;
 const DEFAULT_START_LIMIT_MS = 60_000;
-
-/** A failure that already names its plugin. */
-class PluginError extends Error {}
 
 /** Starts a plugin after those it depends on, once. `chain` holds the plugins that are waiting for it. */
 export function start(plugin: Plugin, chain: Plugin[] = []): Promise<void> {
@@ -34,15 +30,6 @@ export async function stop(plugin: Plugin): Promise<void> {
   if (plugin.state !== "disabled") plugin.state = "idle";
 }
 
-/** Names the plugin and the line in an error from its linking or its factory. */
-export function blame(plugin: Plugin, cause: unknown): PluginError {
-  if (cause instanceof PluginError) return cause;
-  if (cause instanceof FileError && plugin.spec.source === "builtin") return new PluginError(cause.message, { cause });
-  return new PluginError(`Plugin "${plugin.name}" failed to load: ${locate(cause, plugin.spec, plugin.files)}`, {
-    cause,
-  });
-}
-
 async function launch(plugin: Plugin, chain: Plugin[]): Promise<void> {
   const { scope, spec } = plugin;
   plugin.state = "starting";
@@ -50,7 +37,7 @@ async function launch(plugin: Plugin, chain: Plugin[]): Promise<void> {
   for (const service of spec.manifest.requires) {
     const provider = scope.providerOf(service);
     if (provider && provider.state !== "running") await start(provider, [...chain, plugin]);
-    else if (!provider && !scope.service(service)) throw missing(plugin, service, chain);
+    else if (!provider && !scope.services.find(service)) throw missing(plugin, service, chain);
   }
   for (const service of spec.manifest.optional) {
     const provider = scope.providerOf(service);
@@ -67,7 +54,7 @@ async function launch(plugin: Plugin, chain: Plugin[]): Promise<void> {
     const pending = isThenable(linked) ? linked.then(run) : run(linked);
     if (isThenable(pending)) await withDeadline(pending, plugin);
     const unmet = spec.manifest.provides.find(
-      (name) => !name.startsWith("module:") && !scope.isProvidedBy(name, instance),
+      (name) => !name.startsWith("module:") && !scope.services.isOfferedBy(name, instance),
     );
     if (unmet) throw new Error(`its plugin.json promises "${unmet}", but it did not call pi.provide("${unmet}", …).`);
   }

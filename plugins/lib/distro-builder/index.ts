@@ -3,7 +3,7 @@ import { createHash } from "node:crypto";
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { PluginSpec } from "pi-microkernel/plugin";
-import type { BuildIndex } from "../../../registry/bundles.ts";
+import type { BuildIndex } from "../../../registry/linker/bundles.ts";
 import { ascii, assignPacks, packSource, START_PACK, type Unit } from "./packs.ts";
 
 /** All that a distribution can be made from. */

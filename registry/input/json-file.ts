@@ -1,7 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import { readFileSync, statSync } from "node:fs";
 import { type ParseError, parse, printParseErrorCode, visit } from "jsonc-parser";
-import { messageOf } from "../kernel/index.ts";
+import { messageOf } from "../../kernel/index.ts";
 import { findProblems } from "./schema.ts";
 
 const MAX_FILE_BYTES = 16 * 1024 * 1024;

@@ -1,6 +1,6 @@
 import { readFileSync, realpathSync, statSync } from "node:fs";
 import { crc32 } from "node:zlib";
-import type { PluginSpec } from "./api.ts";
+import type { PluginSpec } from "../api.ts";
 import type { Module } from "./bundles.ts";
 
 const MAX_SOURCE_BYTES = 64 * 1024 * 1024;
@@ -14,10 +14,18 @@ export class Graph {
   /** Sees each source file before it runs, and may throw to refuse it. */
   gate?: (file: string, bytes: Buffer) => void;
   readonly #sources = new Map<string, { changedAt: number; checksum: number }>();
+  readonly #resolved = new Map<string, string | undefined>();
   /** Where the plugin's path led when the first file was read. */
   #target: string | undefined;
 
   constructor(readonly spec: PluginSpec) {}
+
+  /** What the import that `key` stands for resolved to the first time. */
+  resolve<T extends string | undefined>(key: string, find: () => T): T {
+    const file = this.#resolved.get(key) ?? find();
+    this.#resolved.set(key, file);
+    return file as T; // the key says which resolver it came from
+  }
 
   read(file: string): Buffer {
     const { ctimeMs: changedAt, size } = statSync(file);

@@ -3,9 +3,9 @@ import { createRequire } from "node:module";
 import { homedir } from "node:os";
 import { dirname, join, sep } from "node:path";
 import { Script } from "node:vm";
+import type { Distribution } from "../distribution.ts";
+import type { Manifest } from "../manifest.ts";
 import { cacheName, readCacheFile, writeCacheFile } from "./cache-file.ts";
-import type { Distribution } from "./distribution.ts";
-import type { Manifest } from "./manifest.ts";
 
 /** `dist/index.json`: all that a start needs to know of the build, so that it scans no folder. It is ASCII. */
 export interface BuildIndex {

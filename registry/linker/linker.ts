@@ -1,13 +1,14 @@
 import { realpathSync } from "node:fs";
-import nodeModule, { createRequire, isBuiltin } from "node:module";
-import { dirname, join, sep } from "node:path";
+import { createRequire, isBuiltin } from "node:module";
+import { dirname, sep } from "node:path";
 import { pathToFileURL } from "node:url";
-import type { MaybePromise } from "../kernel/index.ts";
-import type { PluginSpec } from "./api.ts";
+import type { MaybePromise } from "../../kernel/index.ts";
+import type { PluginSpec } from "../api.ts";
+import { parseJson } from "../input/json-file.ts";
 import { type Bundles, type Module, UNIT_PREFIX } from "./bundles.ts";
 import type { Graph } from "./graph.ts";
-import { parseJson } from "./json-file.ts";
-import { dependenciesOf, isPath, notFound, resolvePackage, resolvePath } from "./resolve.ts";
+import { Installed } from "./installed.ts";
+import { isPath, notFound, resolvePackage, resolvePath } from "./resolve.ts";
 import { Transformer } from "./transform.ts";
 
 type Exports = Module["exports"];
@@ -18,8 +19,7 @@ export type FindModule = (name: string, importer?: PluginSpec) => { graph: Graph
 /** Evaluates plugins, from bundles or from source, and resolves what they import. */
 export class Linker {
   readonly #transformer: Transformer;
-  readonly #resolved = new WeakMap<Graph, Map<string, string | undefined>>();
-  readonly #dependencies = new Map<string, string[]>();
+  readonly #installed: Installed;
 
   /** @param provided Modules that the registry itself serves, by name. */
   constructor(
@@ -28,6 +28,7 @@ export class Linker {
     readonly findModule: FindModule,
   ) {
     this.#transformer = new Transformer(bundles);
+    this.#installed = new Installed(bundles);
   }
 
   /** The exports of one of a plugin's files. A promise only when `chain`, the files that wait for it, is given. */
@@ -108,7 +109,7 @@ export class Linker {
   #import(graph: Graph, id: string, from: string, chain?: readonly string[]): MaybePromise<unknown> {
     if (isBuiltin(id)) return this.bundles.nativeRequire(id);
     if (isPath(id)) {
-      const file = this.#remembered(graph, `${dirname(from)}\0${id}`, () => resolvePath(id, from));
+      const file = graph.resolve(`${dirname(from)}\0${id}`, () => resolvePath(id, from));
       return file.endsWith(".node") ? this.bundles.nativeRequire(file) : this.#linkSource(graph, file, chain);
     }
     const served = this.#served(graph, id, chain);
@@ -118,14 +119,16 @@ export class Linker {
     const own =
       isBundled && graph.spec.source === "builtin"
         ? undefined
-        : this.#remembered(graph, `${dirname(from)}\0${id}\0${condition}`, () => resolvePackage(id, from, condition));
+        : graph.resolve(`${dirname(from)}\0${id}\0${condition}`, () => resolvePackage(id, from, condition));
     // A built-in that was copied out still finds the libraries that ship with the package.
     if (!own && isBundled) return this.bundles.shared(`npm:${id}`);
     const file = own ?? resolvePackage(id, `${this.bundles.packageDir}${sep}`, condition);
     if (!file && this.findModule(id))
       throw notFound(`To import "${id}", add "module:${id}" to "requires" in plugin.json.`);
     if (!file) throw notFound(`Cannot find the package "${id}". Run "npm install" for it in ${graph.spec.dir}.`);
-    return this.#importPackage(graph, file, chain);
+    const link = () => this.#linkSource(graph, file, chain);
+    const isServed = (name: string): boolean => this.provided.has(name) || !!this.findModule(name, graph.spec);
+    return graph.modules.has(file) ? link() : this.#installed.import(file, chain !== undefined, isServed, link);
   }
 
   #served(graph: Graph, name: string, chain?: readonly string[]): MaybePromise<object> | undefined {
@@ -133,38 +136,5 @@ export class Linker {
     if (!found) return this.provided.get(name);
     graph.imported.add(name);
     return this.link(found.graph, found.file, chain);
-  }
-
-  /** What an import resolved to. A reload makes a new graph, and so resolves afresh. */
-  #remembered<T extends string | undefined>(graph: Graph, key: string, resolve: () => T): T {
-    const known = this.#resolved.get(graph) ?? new Map<string, string | undefined>();
-    this.#resolved.set(graph, known);
-    const file = known.get(key) ?? resolve();
-    known.set(key, file);
-    return file as T; // the key says which resolver it came from
-  }
-
-  /** Node runs an installed package, once per process, unless it is TypeScript or imports a module that a plugin serves. */
-  #importPackage(graph: Graph, file: string, chain?: readonly string[]): MaybePromise<unknown> {
-    const isServed = (name: string): boolean => this.provided.has(name) || !!this.findModule(name, graph.spec);
-    const isInstalledJavaScript = !/\.[cm]?tsx?$/.test(file) && file.includes(`${sep}node_modules${sep}`);
-    if (!isInstalledJavaScript || graph.modules.has(file)) return this.#linkSource(graph, file, chain);
-    const dependencies = this.#dependencies.get(file) ?? dependenciesOf(file);
-    this.#dependencies.set(file, dependencies);
-    if (dependencies.some(isServed)) return this.#linkSource(graph, file, chain);
-    // From Node 22 on, an extension's libraries need not be compiled again at every start.
-    (nodeModule as { enableCompileCache?(dir: string): unknown }).enableCompileCache?.(
-      join(this.bundles.cacheDir, "node"),
-    );
-    try {
-      return this.bundles.nativeRequire(file);
-    } catch (error) {
-      const { code = "", message } = error as NodeJS.ErrnoException;
-      // One of its other files, or of its own dependencies, imports such a module.
-      const missing = code.endsWith("MODULE_NOT_FOUND") && /'([^']+)'/.exec(message)?.[1];
-      if (missing && isServed(missing)) return this.#linkSource(graph, file, chain);
-      if (!chain || !code.startsWith("ERR_REQUIRE_")) throw error;
-      return this.bundles.nativeImport(pathToFileURL(file).href).then((exports) => ({ ...exports, __esModule: true }));
-    }
   }
 }

@@ -1,5 +1,5 @@
-import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
-import { dirname, isAbsolute, join, resolve, sep } from "node:path";
+import { existsSync, realpathSync, statSync } from "node:fs";
+import { dirname, isAbsolute, resolve, sep } from "node:path";
 import { fileURLToPath } from "node:url";
 
 const ENDINGS = [".ts", ".tsx", ".mts", ".cts", ".js", ".mjs", ".cjs", ".json"];
@@ -28,17 +28,6 @@ export function resolvePackage(id: string, from: string, condition: "import" | "
   const attempt = (name: string) =>
     resolveModulePath(id, { ...options, suffixes: [...options.suffixes], conditions: ["node", name] });
   return attempt(condition) ?? attempt(condition === "import" ? "require" : "import");
-}
-
-/** The packages that `file` imports, and those that the installed package holding it says it needs. */
-export function dependenciesOf(file: string): string[] {
-  const marker = `${sep}node_modules${sep}`;
-  const start = file.lastIndexOf(marker) + marker.length;
-  const [first = "", second = ""] = file.slice(start).split(sep);
-  const path = join(file.slice(0, start), first, first.startsWith("@") ? second : "", "package.json");
-  const { dependencies, peerDependencies } = existsSync(path) ? JSON.parse(readFileSync(path, "utf8")) : {};
-  const imports = readFileSync(file, "latin1").matchAll(/(?:from|import|require)\s?\(?["']([@\w][\w./-]*)["']/g);
-  return [...Object.keys({ ...dependencies, ...peerDependencies }), ...[...imports].map(([, name = ""]) => name)];
 }
 
 export function notFound(message: string): Error {

@@ -1,6 +1,6 @@
 import { isUtf8 } from "node:buffer";
 import { readFileSync, statSync } from "node:fs";
-import { type ParseError, parse, printParseErrorCode, visit } from "jsonc-parser";
+import { type ParseErrorCode, parse, printParseErrorCode, visit } from "jsonc-parser";
 import { messageOf } from "../../kernel/index.ts";
 import { findProblems } from "./schema.ts";
 
@@ -47,7 +47,7 @@ const ADVICE: [RegExp, string][] = [
 ];
 const LENIENT = { allowTrailingComma: true, allowEmptyContent: true };
 
-/** Refuses deep nesting. Gives the first key that would discard an earlier list or object of the same name. */
+/** Refuses the first syntax error, and deep nesting. Gives the first key that would discard an earlier list or object of the same name. */
 function checkShape(text: string, path: string): { key: string; line: number } | undefined {
   let repeat: { key: string; line: number } | undefined;
   /** For each open list or object: its latest key, and the keys that have held a list or an object. */
@@ -64,9 +64,15 @@ function checkShape(text: string, path: string): { key: string; line: number } |
     if (parent.groups?.has(key)) repeat ??= { key, line: line + 1 };
     parent.key = key;
   }
+  function onError(error: ParseErrorCode, offset: number, length: number, line: number, column: number): never {
+    const problem = printParseErrorCode(error).replace(/\B[A-Z]/g, " $&");
+    const token = text.slice(offset, offset + length);
+    const advice = ADVICE.find(([sign]) => sign.test(token))?.[1] ?? "Correct it and try again";
+    throw new FileError(`${path}:${line + 1}:${column + 1} is not valid JSON (${problem.toLowerCase()}). ${advice}.`);
+  }
   visit(
     text,
-    { onObjectBegin: enter, onArrayBegin: enter, onObjectEnd: leave, onArrayEnd: leave, onObjectProperty },
+    { onObjectBegin: enter, onArrayBegin: enter, onObjectEnd: leave, onArrayEnd: leave, onObjectProperty, onError },
     LENIENT,
   );
   return repeat;
@@ -75,19 +81,9 @@ function checkShape(text: string, path: string): { key: string; line: number } |
 /** Parses the text of the JSON file at `path`. `isStrict` is for configuration, where a repeated key is a slip. */
 export function parseJson(text: string, path: string, { isStrict = false } = {}): unknown {
   const repeat = checkShape(text, path);
-  const errors: ParseError[] = [];
-  const value: unknown = parse(text, errors, LENIENT);
-  if (errors[0]) {
-    const lines = text.slice(0, errors[0].offset).split(/\r\n?|\n/);
-    const problem = printParseErrorCode(errors[0].error).replace(/\B[A-Z]/g, " $&");
-    const place = `${path}:${lines.length}:${(lines.at(-1)?.length ?? 0) + 1}`;
-    const token = text.slice(errors[0].offset, errors[0].offset + errors[0].length);
-    const advice = ADVICE.find(([sign]) => sign.test(token))?.[1] ?? "Correct it and try again";
-    throw new FileError(`${place} is not valid JSON (${problem.toLowerCase()}). ${advice}.`);
-  }
   if (repeat && isStrict)
     throw new FileError(
       `${path}:${repeat.line} has "${repeat.key}" a second time, which would discard the first. Join the two.`,
     );
-  return value;
+  return parse(text, [], LENIENT);
 }

@@ -1,6 +1,8 @@
 import { type OutputUnit, Validator } from "@cfworker/json-schema";
 
 const validators = new WeakMap<object, Validator>();
+/** In a longer list, a report for every item could fill the memory. */
+const MAX_REPORTED_CHARS = 1024 * 1024;
 
 /** Keywords whose error only says that something deeper failed. */
 const WRAPPERS = new Set([
@@ -18,15 +20,20 @@ const WRAPPERS = new Set([
 
 const MAX_PROBLEMS = 10;
 
+/** The library marks the schema that it is given, which may be frozen or on its way to a model. */
+const createValidator = (schema: object, stopsAtFirst: boolean): Validator =>
+  new Validator(JSON.parse(JSON.stringify(schema)), "2019-09", stopsAtFirst);
+
 /** Checks a value against any JSON Schema, TypeBox's included. Gives one `path: problem` line for each fault. */
 export function findProblems(schema: object, value: unknown): string[] {
   let validator = validators.get(schema);
   if (!validator) {
-    // The library marks the schema that it is given, which may be frozen or on its way to a model.
-    validator = new Validator(JSON.parse(JSON.stringify(schema)), "2019-09", false);
+    validator = createValidator(schema, true);
     validators.set(schema, validator);
   }
-  const { errors } = validator.validate(value);
+  let { errors } = validator.validate(value);
+  if (errors.length > 0 && JSON.stringify(value).length < MAX_REPORTED_CHARS)
+    ({ errors } = createValidator(schema, false).validate(value));
   const leaves = errors.filter(({ keyword }) => !WRAPPERS.has(keyword));
   const byPath = new Map<string, Set<string>>();
   for (const error of leaves.length > 0 ? leaves : errors) {
@@ -53,6 +60,7 @@ function describe({ keyword, instanceLocation, error }: OutputUnit): [path: stri
   const [first = "", ...rest] = Array.from(error.matchAll(/"(.*?)"/g), (match) => match[1]);
   if (keyword === "required") return [[...path, first].join("."), "missing"];
   if (keyword === "type") return [path.join("."), `expected ${rest.join(" or ")}, got ${first}`];
+  if (keyword === "minLength" && error.includes("(0 <")) return [path.join("."), "must not be empty"];
   if (keyword === "false") return [path.join("."), "not allowed"];
   return [path.join("."), error.replace(/^Instance does not match (any of )?/, "expected ").replace(/\.$/, "")];
 }

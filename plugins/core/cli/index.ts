@@ -32,6 +32,12 @@ declare module "pi-microkernel/plugin" {
 /** These may come before a subcommand's name. */
 const LEADING_FLAGS = /^--(agent-dir|distro)(=|$)/;
 
+const OTHER_PROGRAMS_WORDS = new Map([
+  ["help", "--help"],
+  ["version", "--version"],
+  ["login", "auth login"],
+]);
+
 export default function cli(pi: Pi): void {
   const host = pi.use("host");
   const ending = pi.keep("ending", deferred<number>);
@@ -82,6 +88,8 @@ async function dispatch(host: Host): Promise<number> {
   if (subcommands.has(first)) return (await scope.load(`cli:${first}`))(rest);
   const hint = /^[a-z]{5,}$/.test(first) && rest.length > 0 && suggest(first, subcommands.keys());
   if (hint) scope.warn(`"${first}" is not a subcommand, so it is taken as a prompt.${hint}`);
+  const meant = rest.length === 0 && OTHER_PROGRAMS_WORDS.get(first);
+  if (meant) scope.warn(`"${first}" is not a subcommand, so it is taken as a prompt. Did you mean "${meant}"?`);
 
   const parse = (): Arguments => {
     const added = scope.list().flatMap(({ spec }) => (spec.source === "builtin" ? [] : spec));

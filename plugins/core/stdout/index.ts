@@ -1,3 +1,4 @@
+import { fstatSync, writeFileSync } from "node:fs";
 import type { Pi } from "pi-microkernel/plugin";
 
 export interface Stdout {
@@ -22,7 +23,13 @@ export default function stdout(pi: Pi): void {
     "output",
     () =>
       new BatchedOutput((error) => {
-        if (error.code !== "EPIPE") scope.warn(`Cannot write the output: ${error.message}`);
+        if (error.code !== "EPIPE") {
+          scope.warn(`Cannot write the output: ${error.message}`);
+          // The last write may fail after the mode has given its exit code.
+          process.once("exit", () => {
+            process.exitCode ||= 1;
+          });
+        }
         scope.get("exit")?.(error.code === "EPIPE" ? EXIT_ON_CLOSED_PIPE : 1);
       }, !scope.get("screen")),
     (kept) => kept.close(),
@@ -35,6 +42,7 @@ class BatchedOutput implements Stdout {
   readonly #stream = process.stdout;
   readonly #send = this.#stream.write.bind(this.#stream);
   readonly isTerminal = this.#stream.isTTY === true;
+  readonly #isFile = fstatSync(1).isFile();
   #batch = "";
   #sent: Promise<void> | undefined;
   #isBroken = false;
@@ -65,6 +73,13 @@ class BatchedOutput implements Stdout {
   #flush(): void {
     const text = this.#batch;
     this.#batch = "";
-    if (text && !this.#isBroken) this.#sent = new Promise((resolve) => this.#send(text, () => resolve()));
+    if (!text || this.#isBroken) return;
+    try {
+      // Node's stream for a file drops the rest of a write that the disk took only in part.
+      if (this.#isFile) writeFileSync(1, text);
+      else this.#sent = new Promise((resolve) => this.#send(text, () => resolve()));
+    } catch (error) {
+      this.#stream.emit("error", error);
+    }
   }
 }

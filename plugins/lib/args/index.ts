@@ -25,6 +25,10 @@ export function parseArguments(argv: readonly string[], specs: Record<string, Fl
     if (argument === "--") return { flags, positionals: [...positionals, ...argv.slice(at + 1)] };
     const [, dashes, typed = "", inline] = /^(--?)([a-z][\w.:-]*)(?:=(.*))?$/is.exec(argument) ?? [];
     if (!dashes) {
+      // Editors and web pages turn `--` into a dash, and the option would go to the model as a prompt.
+      const meant = /^[–—]-?([a-z][\w-]*)(=|$)/.exec(argument)?.[1];
+      if (meant && Object.hasOwn(specs, meant))
+        throw new Error(`${argument} starts with a long dash. Type two hyphens: --${meant}`);
       positionals.push(argument);
       continue;
     }
@@ -65,7 +69,9 @@ export function formatCommand(words: readonly string[]): string {
 
 /** Rows as aligned columns, two spaces apart. */
 export function formatColumns(rows: readonly (readonly string[])[], indent = ""): string {
-  const widths = (rows[0] ?? []).map((_, column) => Math.max(...rows.map((row) => row[column]?.length ?? 0)));
+  const widths = (rows[0] ?? []).map((_, column) =>
+    rows.reduce((widest, row) => Math.max(widest, row[column]?.length ?? 0), 0),
+  );
   return rows
     .map(
       (row) =>

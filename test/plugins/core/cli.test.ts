@@ -19,6 +19,7 @@ test("the first prompt carries piped input and @files, and further prompts follo
 
 test.each([
   [["--provder", "x", "hi"], /Unknown option --provder. Did you mean "--provider"/],
+  [["—no-tools", "hi"], /long dash.*--no-tools/],
   [["-z"], /Unknown option -z/],
   [["--model"], /--model needs a value/],
   [["--mode", "jsn", "hi"], /no mode "jsn".*json/],
@@ -45,6 +46,7 @@ test("with no model, it says once how to get one", async () => {
 test("a slip for a subcommand gets a hint", async () => {
   const world = await createWorld();
   expect((await world.run(["plugn", "list"])).stderr).toMatch(/Did you mean "plugin"/);
+  expect((await world.run(["help"])).stderr).toMatch(/Did you mean "--help"/);
   expect((await world.run(["instal", "./x"])).stderr).toMatch(/Did you mean "install"/);
 });
 
@@ -118,6 +120,12 @@ test("when the reader of its output goes away, it stops quietly with the session
   running.child.stdout.destroy();
   expect(await running.result).toMatchObject({ code: 141, stderr: "" });
   expect(world.read(world.sessionFiles()[0])).toContain("remember me");
+});
+
+test.each(["exec >/dev/full", "ulimit -f 2; exec >out"])("an answer with no room (%s) is a failure", async (setup) => {
+  const world = await createWorld({ replies: ["x".repeat(5000)] });
+  const result = await world.run(["--no-session", "-p", "hi"], { wrap: ["sh", "-c", `${setup}; exec "$@"`, "sh"] });
+  expect(result).toMatchObject({ code: 1, stderr: expect.stringContaining("Cannot write the output") });
 });
 
 test("SIGTERM stops the run, lets extensions shut down, and leaves a session that continues", async () => {

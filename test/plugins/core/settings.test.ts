@@ -43,6 +43,7 @@ test.each([
     `{ "permissions": { "deny": ["bash"] },\n"permissions": { "ask": ["write"] } }`,
     /settings.json:2 has "permissions" a second time/,
   ],
+  ["a log's text", "not JSON at all ".repeat(1e6), /settings.json:1:1 is not valid JSON/],
   ["201 levels", `{"x":${"[".repeat(200)}${"]".repeat(200)}}`, /limit is 200 levels/],
   ["endless nesting", "[".repeat(200_000), /nested too deeply/],
 ])("settings with %s stop the start instead of widening the tools", async (_, content, message) => {

@@ -168,7 +168,7 @@ test("a start reads only the chosen provider's catalogue, and listing starts no 
 });
 
 test("the manual's provider is only data, and can be changed and removed while pi runs", async () => {
-  const manifest = /```json\n(\{\n {2}"name": "provider-acme".*?)```/s.exec(
+  const manifest = /```json[^\n]*\n(\{\n {2}"name": "provider-acme".*?)```/s.exec(
     readFileSync(join(ROOT, "docs/providers.md"), "utf8"),
   )[1];
   const world = await createWorld({ hasModel: false });

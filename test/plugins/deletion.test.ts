@@ -6,8 +6,7 @@ import { expect, test } from "vitest";
 import { createWorld, ROOT } from "../support/world.ts";
 
 /** What every session needs, and the libraries. */
-const BASE =
-  /^plugins\/(contracts|core|lib|models\/(auth|config-values|model-choice|models)|session\/log|tools\/shell)\//;
+const BASE = /^plugins\/(contracts|core|lib|models\/(auth|config-values|model-choice|models)|session\/log)\//;
 /** Plugins that are parts of one feature, and are deleted together. */
 const WHOLES = /^plugins\/(mcp|review|sdk|server|modes\/acp|modes\/rpc(?=\/|-bridge))/;
 /** Features whose types or modules others still take from their folders. */
@@ -17,6 +16,7 @@ const ENTANGLED = [
   "plugins/modes/rpc-commands",
   "plugins/session/navigation",
   "plugins/tools/grep",
+  "plugins/tools/shell",
   "plugins/tools/user-bash",
 ];
 

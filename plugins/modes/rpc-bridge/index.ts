@@ -1,6 +1,6 @@
 import { createEventFormatter } from "pi-lib/json-events";
 import type { Pi } from "pi-microkernel/plugin";
-import { createRemoteUI } from "./remote-ui.ts";
+import { createRemoteUI } from "pi-lib/remote-ui";
 
 export default function rpcBridge(pi: Pi): void {
   pi.provide("rpc:bridge", true);

@@ -166,9 +166,10 @@ export default function models(pi: Pi): void {
       return found && credentials.oauth(found);
     },
     async refresh({ providers: ids, signal } = {}) {
-      const wanted = providers().filter(
-        (each) => each.isDiscovered && (ids?.includes(each.id) ?? each.status().isReady),
-      );
+      const wanted = providers()
+        .filter((each) => each.isDiscovered && (ids?.includes(each.id) ?? each.status().isReady))
+        // Offline, a provider that ships with models makes do with those that it knows.
+        .filter(({ data, config }) => !(pi.use("host").env.PI_OFFLINE && data.models?.length && !config.refreshModels));
       if (wanted.length === 0) return [];
       const { discover } = await import("./discovery.ts");
       const failures = await Promise.all(

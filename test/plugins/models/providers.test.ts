@@ -290,3 +290,18 @@ test.each(["deepseek-v3.2", "gpt-6.2-sol"])(
     expect([own.requests.length, world.server.requests.length]).toEqual([1, 0]);
   },
 );
+
+test("offline, a provider that ships with models is not asked for its list", async () => {
+  const asked = [];
+  const server = await startServer((request, response) => {
+    asked.push(request.url);
+    json(response, { models: [{ id: "listed" }] });
+  });
+  const files = { [MODELS_JSON]: { providers: { radius: { baseUrl: `${server.url}/v1` } } } };
+  const world = await createWorld({ hasModel: false, files });
+  const list = (...flags) => world.run([...flags, "--list-models"], { env: { RADIUS_API_KEY: "made-up", PI_OFFLINE: "" } });
+  expect((await list("--offline")).stdout).toContain("radius");
+  expect(asked).toEqual([]);
+  expect((await list()).stdout).toContain("listed");
+  expect(asked).toEqual(["/v1/config"]);
+});

@@ -26,6 +26,14 @@ interface Header {
 
 const PARAMETERS = "exports, require, module, __filename, __dirname, jitiImport, jitiESMResolve";
 
+/** The heap that each compiler takes for dense code. Running out of it would end the process. */
+const QUICK_HEAP_PER_BYTE = 100;
+const JITI_HEAP_PER_BYTE = 350;
+const SMALL_BYTES = 256 * 1024;
+
+const fits = ({ length }: Buffer, heapPerByte: number): boolean =>
+  length < SMALL_BYTES ||
+  length * heapPerByte < (require("node:v8") as typeof import("node:v8")).getHeapStatistics().heap_size_limit;
 const textOf = (bytes: Buffer): string => new TextDecoder().decode(bytes).replace(/^#!.*/, "");
 const isTypeScript = (file: string): boolean => /\.[cm]?tsx?$/.test(file);
 
@@ -71,17 +79,31 @@ export class Transformer {
 
   #translate(file: string, source: Buffer, isAsync: boolean): ReturnType<typeof load> {
     const wrap = (body: string) => load(file, `(${isAsync ? "async " : ""}function (${PARAMETERS}) {${body}\n})`);
-    const ready =
-      isAsync && (readPrecompiled(this.bundles, file, source) ?? quickTransform(textOf(source), isTypeScript(file)));
-    try {
-      if (ready) return wrap(ready);
-    } catch {
-      // It has syntax that this V8 lacks, which jiti lowers, or an error, which jiti explains.
+    const text = textOf(source);
+    const shortcuts = [
+      () => isAsync && readPrecompiled(this.bundles, file, source),
+      // CommonJS runs as it is. `import()` would compile too, but not work.
+      () => /\.c?js$/.test(file) && !/\bimport\s*(\(|\/[*/])/.test(text) && text,
+      () => isAsync && fits(source, QUICK_HEAP_PER_BYTE) && quickTransform(text, isTypeScript(file)),
+    ];
+    for (const shortcut of shortcuts) {
+      try {
+        const code = shortcut();
+        if (code) return wrap(code);
+      } catch {
+        // It is a module, or has syntax that this V8 lacks, which jiti lowers, or an error, which jiti explains.
+      }
     }
     return wrap(this.transform(file, source, isAsync));
   }
 
   transform(file: string, bytes: Buffer, isAsync: boolean): string {
+    if (!fits(bytes, JITI_HEAP_PER_BYTE)) {
+      const heapMb = Math.ceil((bytes.length * JITI_HEAP_PER_BYTE) / 2 ** 20);
+      throw new Error(
+        `${file} is too large to compile in this Node's heap. Split it, move its libraries into node_modules, or set NODE_OPTIONS=--max-old-space-size=${heapMb}.`,
+      );
+    }
     const { createJiti } = this.bundles.nativeRequire("jiti") as typeof import("jiti");
     this.#jiti ??= createJiti(file, { fsCache: false, moduleCache: false, sourceMaps: false });
     const [source, ts] = [textOf(bytes), isTypeScript(file)];

@@ -95,3 +95,28 @@ test.each([
   const sources = { "index.ts": `import { value } from "./a.ts";`, "a.ts": source, "b.ts": "globalThis.value = 1;" };
   expect((await evaluate(sources))[0]).toBe(1);
 });
+
+test("CommonJS needs no compiler, unless it calls import()", async () => {
+  const index = `import value from "./a.js";`;
+  expect(await evaluate({ "index.ts": index, "a.js": `module.exports = require("node:path").sep;` })).toEqual([
+    "/",
+    false,
+  ]);
+  const waits = `module.exports = import("node:path").then(({ sep }) => sep);`;
+  expect(await evaluate({ "index.ts": index, "a.js": waits })).toEqual(["/", true]);
+});
+
+test("a source that would not fit the heap is refused with advice, and CommonJS of that size runs", async () => {
+  const filler = "x = [x, 1].length;\n".repeat(300_000);
+  const files = {
+    "big.ts": `let x = 0;\n${filler}export default () => {};`,
+    "big.js": `let x = 0;\n${filler}module.exports = () => {};`,
+  };
+  const world = await createWorld({ files });
+  const run = (file) => world.run(["-e", file, "-p", "go"], { env: { NODE_OPTIONS: "--max-old-space-size=256" } });
+  expect(await run("big.ts")).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/too large.*max-old-space-size/),
+  });
+  expect(await run("big.js")).toMatchObject({ code: 0, stderr: "" });
+});

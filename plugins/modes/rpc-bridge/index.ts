@@ -1,6 +1,6 @@
 import { createEventFormatter } from "pi-lib/json-events";
-import type { Pi } from "pi-microkernel/plugin";
 import { createRemoteUI } from "pi-lib/remote-ui";
+import type { Pi } from "pi-microkernel/plugin";
 
 export default function rpcBridge(pi: Pi): void {
   pi.provide("rpc:bridge", true);

@@ -299,7 +299,8 @@ test("offline, a provider that ships with models is not asked for its list", asy
   });
   const files = { [MODELS_JSON]: { providers: { radius: { baseUrl: `${server.url}/v1` } } } };
   const world = await createWorld({ hasModel: false, files });
-  const list = (...flags) => world.run([...flags, "--list-models"], { env: { RADIUS_API_KEY: "made-up", PI_OFFLINE: "" } });
+  const list = (...flags) =>
+    world.run([...flags, "--list-models"], { env: { RADIUS_API_KEY: "made-up", PI_OFFLINE: "" } });
   expect((await list("--offline")).stdout).toContain("radius");
   expect(asked).toEqual([]);
   expect((await list()).stdout).toContain("listed");

@@ -34,13 +34,15 @@ function onWhite(image) {
 
 function shrink() {
   const source = PhotonImage.new_from_byteslice(bytes);
+  // The sharper filter takes twice as long, which only the text of a screenshot repays.
+  const filter = isPhoto ? SamplingFilter.Triangle : SamplingFilter.CatmullRom;
   const encoders = [
     ...(isPhoto ? [] : [["image/png", (image) => image.get_bytes()]]),
-    ["image/jpeg", (image) => onWhite(image).get_bytes_jpeg(jpegQuality)],
+    ["image/jpeg", (image) => (isPhoto ? image : onWhite(image)).get_bytes_jpeg(jpegQuality)],
   ];
   for (let scale = workerData.scale; ; scale *= 0.7) {
     const size = [source.get_width(), source.get_height()].map((side) => Math.max(1, Math.round(side * scale)));
-    const image = upright(scale === 1 ? source : resize(source, ...size, SamplingFilter.CatmullRom));
+    const image = upright(scale === 1 ? source : resize(source, ...size, filter));
     for (const [mimeType, encode] of encoders) {
       const data = Buffer.from(encode(image)).toString("base64");
       if (data.length <= maxBytes) return { data, mimeType, width: image.get_width(), height: image.get_height() };

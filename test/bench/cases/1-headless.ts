@@ -1,5 +1,6 @@
 import assert from "node:assert";
-import { readFileSync } from "node:fs";
+import { mkdtempSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import { chunk, finish } from "../harness.ts";
 
 const callChunk = (id, name, args) =>
@@ -17,16 +18,32 @@ export default [
       return result;
     },
   },
-  {
-    name: "300 turns, each reading a 3 KB file",
-    goal: { time: 3, memory: 2 },
+  ...Object.entries({
+    "300 turns, each reading a 3 KB file": undefined,
+    "The same with an extension that returns the `context`": `pi.on("context", ({ messages }) => ({ messages }))`,
+    "The same with one that changes each request": `pi.on("before_provider_request", (e) => ({ ...e.payload, seed: 1 }))`,
+  }).map(([name, tap]) => ({
+    name,
+    goal: { time: tap ? 2 : 3, memory: 2 },
     runs: 3,
     async measure(bench) {
+      if (tap) bench.write("~/.pi/agent/extensions/tap.ts", `export default (pi) => void ${tap};`);
       bench.write("data.txt", 'const text = "a line of fifty characters, or so";\n'.repeat(60));
       bench.reply = (turn) =>
         turn < 300 ? callChunk(`call_${turn}`, "read", '{"path":"data.txt"}') + finish("tool_calls") : answer;
       const result = await bench.run(["-p", "Read it again and again"]);
       assert.deepEqual([result.stdout, bench.requests], ["Finished.\n", 301]);
+      return result;
+    },
+  })),
+  {
+    name: "One prompt with empty caches",
+    goal: { time: 2 },
+    runs: 5,
+    async measure(bench) {
+      const caches = mkdtempSync(join(bench.root, "caches-"));
+      const result = await bench.run(["-p", "Say hello"], { TMPDIR: caches, XDG_CACHE_HOME: caches });
+      assert.equal(result.stdout, "Hello.\n");
       return result;
     },
   },

@@ -66,4 +66,15 @@ export default [
       return { ms: times.at(-1) - times[0] };
     },
   },
+  {
+    name: "Floor: a bare Node that gives 2,000 fixed answers in turn",
+    isOursOnly: true,
+    runs: 5,
+    async measure(bench) {
+      const echo = `process.stdin.on("data", () => process.stdout.write('{"data":{"model":{"id":"m"}}}\\n'))`;
+      bench.argv = [bench.write("~/echo.cjs", echo)];
+      const times = await askState(bench, 2001);
+      return { ms: times.at(-1) - times[0] };
+    },
+  },
 ];

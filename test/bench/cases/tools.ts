@@ -1,6 +1,7 @@
 import assert from "node:assert";
 import { readFileSync } from "node:fs";
 import { dirname } from "node:path";
+import photon from "@silvia-odwyer/photon-node";
 import { rgPath } from "@vscode/ripgrep";
 import { chunk, finish } from "../harness.ts";
 
@@ -25,6 +26,13 @@ async function callRepeatedly(bench, name, turns, argsFor, expected) {
   const last = result.stdout.split("\n").findLast((line) => line.includes('"tool_execution_end"'));
   assert.ok(last.includes(expected) && !last.includes('"isError":true'), last.slice(0, 300));
   return result;
+}
+
+function writeHaystack(bench, files) {
+  const text = source(100);
+  for (let n = 0; n < files && !bench.hasFiles; n++)
+    bench.write(`src/${n % 50}/${n}.ts`, n % 100 ? text : `${text}// needle\n`);
+  bench.hasFiles = true;
 }
 
 const atSizes = (sizes, name, measure) =>
@@ -66,11 +74,37 @@ export default [
     [500, 5000],
     (files) => `Tools: 10 searches of ${files} files`,
     (bench, files) => {
-      const text = source(100);
-      for (let n = 0; n < files; n++) bench.write(`src/${n % 50}/${n}.ts`, n % 100 ? text : `${text}// needle\n`);
+      writeHaystack(bench, files);
       return callRepeatedly(bench, "grep", 10, () => ({ pattern: "needle" }), ":101: // needle");
     },
   ),
+  {
+    name: "Floor: a bare Node that runs ripgrep 10 times over those 5,000 files",
+    isOursOnly: true,
+    runs: 3,
+    measure(bench) {
+      writeHaystack(bench, 5000);
+      const script = `for (let n = 0; n < 10; n++) require("child_process").execFileSync(process.argv[2], ["needle", "."])`;
+      bench.argv = [...bench.argv.slice(0, -1), bench.write("~/floor.cjs", script)];
+      return bench.run([rgPath]);
+    },
+  },
+  ...Object.entries({ photo: "image/jpeg", screenshot: "image/png" }).map(([kind, mimeType]) => ({
+    name: `Tools: reading a ${kind} of 12 megapixels`,
+    goal: { time: 2 },
+    runs: 3,
+    measure(bench) {
+      const pixels = new Uint8Array(4000 * 3000 * 4).map((_, at) => (at % 4 === 3 ? 255 : (at >> 6) * 7));
+      const image = new photon.PhotonImage(pixels, 4000, 3000);
+      const path = bench.write(
+        `a.${mimeType.slice(6)}`,
+        kind === "photo" ? image.get_bytes_jpeg(80) : image.get_bytes(),
+      );
+      image.free();
+      bench.useModel({ models: [{ id: "m", input: ["text", "image"] }] });
+      return callRepeatedly(bench, "read", 1, () => ({ path }), "2000x1500");
+    },
+  })),
   ...atSizes(
     [3, 30],
     (mb) => `Tools: a command that prints ${mb} MB`,

@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { reveal } from "pi-lib/reveal";
 import { readJsonFile } from "pi-microkernel/plugin";
 import type { Pins } from "./types.ts";
 
@@ -57,5 +58,5 @@ export function describeChanges(before: Pins, now: Pins): string[] {
   return Object.keys({ ...before.files, ...now.files })
     .filter((path) => before.files[path] !== now.files[path])
     .sort()
-    .map((path) => `${path} (${!before.files[path] ? "new" : now.files[path] ? "changed" : "removed"})`);
+    .map((path) => `${reveal(path)} (${!before.files[path] ? "new" : now.files[path] ? "changed" : "removed"})`);
 }

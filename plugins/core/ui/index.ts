@@ -8,6 +8,8 @@ export interface DialogOptions {
   isSecret?: boolean;
   /** For `select`: in the terminal, typing narrows the list. */
   isSearchable?: boolean;
+  /** The text's colours are meant, so are not spelt out. By default, true unless a built-in asks. */
+  isStyled?: boolean;
   /** What the terminal is told that the program waits for. By default a question, or for `confirm` a permission. */
   blockedKind?: "permission" | "question" | "auth";
 }
@@ -83,12 +85,14 @@ export default function ui(pi: Pi): void {
   let waiting = 0;
 
   const announced =
-    (kind: Dialog, show: (...args: unknown[]) => unknown) =>
+    (kind: Dialog, show: (...args: unknown[]) => unknown, { isBuiltin }: Caller) =>
     async (...args: unknown[]): Promise<unknown> => {
       const event = { reason: "ui_prompt", kind, ...(typeof args[0] === "string" && { title: args[0] }) } as const;
       if (waiting++ === 0) void promptStarted({ ...event });
       try {
-        return await show(...args);
+        if (kind === "custom") return await show(...args);
+        // `require`, because a dialog is open by the time that the call returns.
+        return await (require("./legible.ts") as typeof import("./legible.ts")).askLegibly(kind, show, args, isBuiltin);
       } finally {
         if (--waiting === 0) void promptEnded({ ...event });
       }
@@ -101,7 +105,7 @@ export default function ui(pi: Pi): void {
       const get = (): unknown => {
         const member = attached.winner(name)?.value(caller);
         if (member === undefined) return name === "notify" && caller.isBuiltin && isPrinting ? print : HEADLESS[name];
-        return DIALOGS.includes(name) ? announced(name as Dialog, member as () => unknown) : member;
+        return DIALOGS.includes(name) ? announced(name as Dialog, member as () => unknown, caller) : member;
       };
       const set = (value: unknown): unknown => Object.defineProperty(view, name, { value, writable: true });
       Object.defineProperty(view, name, { get, set, enumerable: true, configurable: true });

@@ -1,5 +1,6 @@
 import type { ToolCall, ToolCallContent, ToolKind } from "@agentclientprotocol/sdk";
 import { resolveUserPath } from "pi-lib/paths";
+import { reveal } from "pi-lib/reveal";
 import type { Content } from "pi-microkernel/kernel";
 import { readTextFile } from "pi-microkernel/plugin";
 
@@ -20,7 +21,7 @@ export function describeCall(cwd: string, toolCallId: string, name: string, args
   const subject = [command, pattern, path].find((value) => typeof value === "string");
   return {
     toolCallId,
-    title: subject ? `${name} ${subject}`.slice(0, 300) : name,
+    title: subject ? reveal(`${name} ${subject}`.slice(0, 300)) : reveal(name),
     kind: Object.hasOwn(KINDS, name) ? KINDS[name] : "other",
     rawInput: args,
     locations: typeof path === "string" ? [{ path: resolveUserPath(cwd, path) }] : [],

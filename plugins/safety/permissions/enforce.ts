@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { realTargetOf } from "pi-lib/files";
 import { accessOf, checkFileTools } from "pi-lib/tool-access";
 import type { CallVerdict } from "pi-microkernel/kernel";
-import { type Context, type HookEvent, matchesWildcard, type Pi, printable, suggest } from "pi-microkernel/plugin";
+import { type Context, type HookEvent, matchesWildcard, type Pi, suggest } from "pi-microkernel/plugin";
 import { isReadOnly } from "./read-only.ts";
 import { allows, bars, type Call, parseRule, type Rule, type Verdict } from "./rules.ts";
 import { readScript } from "./script.ts";
@@ -70,11 +70,9 @@ export function enforce(pi: Pi, mode: { isPlanning(): boolean; fallback(): Verdi
     const subject = `${toolName}: ${call.script ? input.command : (call.access?.target ?? JSON.stringify(input))}`;
     if (verdict === "allow" || approved.has(subject)) return undefined;
     if (!ctx.hasUI) return { block: true, reason: `Not permitted: ${why}, and nobody is here to approve it.` };
-    const answer = await ctx.ui.select(
-      printable(`Allow this? Asking because ${why}.\n${subject}`),
-      Object.values(ANSWERS),
-      { signal: ctx.signal },
-    );
+    const answer = await ctx.ui.select(`Allow this? Asking because ${why}.\n${subject}`, Object.values(ANSWERS), {
+      signal: ctx.signal,
+    });
     if (answer === ANSWERS.always) approved.add(subject);
     return answer === ANSWERS.once || answer === ANSWERS.always
       ? undefined

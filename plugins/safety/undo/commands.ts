@@ -1,5 +1,6 @@
 import { relative } from "node:path";
 import { realTargetOf } from "pi-lib/files";
+import { reveal } from "pi-lib/reveal";
 import type { SessionEntry } from "pi-lib/session";
 import { type Context, type Pi, printable } from "pi-microkernel/plugin";
 import { abridge } from "./abridge.ts";
@@ -92,7 +93,7 @@ async function apply(
 }
 
 function nameOf(ctx: Context, path: string): string {
-  return printable(relative(realTargetOf(ctx.cwd), path));
+  return reveal(relative(realTargetOf(ctx.cwd), path));
 }
 
 function tell(ctx: Context, text: string, level: "info" | "warning" = "info"): void {

@@ -21,8 +21,8 @@ interface Fields extends DialogOptions {
 }
 
 const DIALOGS: Record<string, (ui: UI, it: Fields) => Promise<string | boolean | undefined>> = {
-  select: (ui, it) => ui.select(it.title, it.options, it),
-  confirm: (ui, it) => ui.confirm(it.title, it.message, it),
+  select: (ui, it) => ui.select(it.title, it.options, { ...it, isStyled: true }),
+  confirm: (ui, it) => ui.confirm(it.title, it.message, { ...it, isStyled: true }),
   input: (ui, it) => ui.input(it.title, it.placeholder, it),
   editor: (ui, it) => ui.editor(it.title, it.prefill, it),
 };

@@ -125,6 +125,18 @@ test("a guard's question is a permission request about its call, and only a yes 
   });
 });
 
+test("a permission request spells out invisible characters in its title and its text", async () => {
+  const world = await createWorld({
+    replies: [call("bash", { command: "touch a\u202eb" })],
+    settings: { permissions: { default: "ask" } },
+  });
+  const editor = await connect(world);
+  await editor.prompt((await editor.open()).sessionId, "Go");
+  const { title, content } = editor.questions[0].toolCall;
+  expect(title).toBe("bash touch a\\u202Eb");
+  expect(content[0].content.text).toContain("bash: touch a\\u202Eb");
+});
+
 test("a cancel stops one session's run and no other's, and the session goes on", async () => {
   const world = await createWorld({
     replies: [call("bash", { command: "touch started; sleep 60" }), "other", "back"],

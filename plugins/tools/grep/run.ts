@@ -7,6 +7,11 @@ import type { GrepToolDetails, GrepToolInput, GrepToolOptions } from "./tool.ts"
 
 type Result = ToolResult<GrepToolDetails>;
 
+/** More rows than this do not fit in a result, however short they are. */
+const MAX_ROWS = Math.ceil(DEFAULT_MAX_BYTES / "a:1: \n".length);
+/** Each of ripgrep's threads holds back all that it finds in a file, unless it is the only one. */
+const MAX_HELD_ROWS = 2 * MAX_ROWS;
+
 export async function grep(
   cwd: string,
   { operations }: GrepToolOptions,
@@ -23,12 +28,20 @@ export async function grep(
   return inFile ?? search(path, "./", args, signal);
 }
 
-function flagsFor({ pattern, glob = "", literal, ignoreCase, context }: GrepToolInput): string[] {
+function flagsFor(
+  { pattern, glob = "", literal, ignoreCase }: GrepToolInput,
+  limit: number,
+  context: number,
+): string[] {
+  // One match past the limit shows that there are more.
+  const matchesPerFile = Math.min(limit, MAX_ROWS) + 1;
   // A file type spares ripgrep the files that the glob would turn down, and leaves the ignore rules in force.
   const name = /^(?:[\w.*/-]*\/)?([\w.-]*\*?[\w.-]+)$/.exec(glob)?.[1];
   return [
     ...["--null", "--with-filename", "--line-number", "--no-heading", "--no-context-separator", "--crlf"],
-    ...[`--max-columns=${GREP_MAX_LINE_LENGTH * 4}`, "--max-columns-preview", `--context=${countLimit(context, 0)}`],
+    ...[`--max-columns=${GREP_MAX_LINE_LENGTH * 4}`, "--max-columns-preview", `--context=${context}`],
+    `--max-count=${matchesPerFile}`,
+    ...(matchesPerFile * (2 * context + 1) > MAX_HELD_ROWS ? ["--threads=1"] : []),
     ...(name ? [`--type-add=wanted:${name}`, "--type=wanted"] : []),
     ...(literal ? ["--fixed-strings"] : []),
     ...(ignoreCase ? ["--ignore-case"] : []),
@@ -38,6 +51,7 @@ function flagsFor({ pattern, glob = "", literal, ignoreCase, context }: GrepTool
 
 async function search(cwd: string, target: string, args: GrepToolInput, signal?: AbortSignal): Promise<Result> {
   const limit = countLimit(args.limit, 100);
+  const context = Math.min(countLimit(args.context, 0), MAX_ROWS);
   const isWanted = args.glob ? globMatcher(args.glob) : () => true;
   const rows: { file: string; line: number; text: string }[] = [];
   const details: GrepToolDetails = {};
@@ -53,7 +67,7 @@ async function search(cwd: string, target: string, args: GrepToolInput, signal?:
     if (!isWanted(file)) return true;
     const line = Number(number);
     // Past the limit, only the lines after the last match are still wanted. Any other shows that more is coming.
-    if (matches === limit && (mark === ":" || file !== last.file || line > last.line + countLimit(args.context, 0))) {
+    if (matches === limit && (mark === ":" || file !== last.file || line > last.line + context)) {
       details.matchLimitReached = limit;
       return false;
     }
@@ -65,7 +79,12 @@ async function search(cwd: string, target: string, args: GrepToolInput, signal?:
     size += row.length + 1;
     return size <= DEFAULT_MAX_BYTES + 1;
   }
-  const unread = await ripgrep([...flagsFor(args), "--", target], { cwd, signal, separator: "\n", onRecord });
+  const unread = await ripgrep([...flagsFor(args, limit, context), "--", target], {
+    cwd,
+    signal,
+    separator: "\n",
+    onRecord,
+  });
   // ripgrep's threads finish in any order.
   rows.sort((a, b) => (a.file === b.file ? a.line - b.line : a.file < b.file ? -1 : 1));
   const notes = [

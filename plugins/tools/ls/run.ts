@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { findToolPath, resolveToolPath } from "pi-lib/files";
-import { countLimit, listResult } from "pi-lib/truncate";
+import { countLimit, DEFAULT_MAX_BYTES, listResult } from "pi-lib/truncate";
 import type { ToolResult } from "pi-microkernel/kernel";
 import type { LsOperations, LsToolDetails, LsToolInput, LsToolOptions } from "./tool.ts";
 
@@ -23,8 +23,11 @@ export async function ls(
   const limit = countLimit(args.limit, 500);
   const entries = (await operations.readdir(dir)).map((name) => ({ name, key: `${name.toLowerCase()}\0${name}` }));
   const lines: string[] = [];
+  let size = 0;
   for (const { name } of entries.sort((a, b) => (a.key < b.key ? -1 : 1)).slice(0, limit)) {
     signal?.throwIfAborted();
+    if (size > DEFAULT_MAX_BYTES + 1) break;
+    size += name.length + 1;
     try {
       lines.push((await operations.stat(join(dir, name))).isDirectory() ? `${name}/` : name);
     } catch {

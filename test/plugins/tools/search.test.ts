@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { symlinkSync } from "node:fs";
+import { existsSync, symlinkSync } from "node:fs";
 import { expect, test } from "vitest";
 import { numbered, runTools } from "../../support/tools.ts";
 import { createWorld } from "../../support/world.ts";
@@ -156,4 +156,31 @@ test("tools made with operations work on those, and not on this machine", async 
     args: ["-e", "e.ts", "--tools", "read,write,edit,find,ls"],
   });
   expect(texts.slice(2)).toEqual(["new", "f", "f"]);
+});
+
+const hasGnuTime = process.platform === "linux" && existsSync("/usr/bin/time");
+
+test.skipIf(!hasGnuTime)("no limit or context makes grep hold more than it can show", async () => {
+  const world = await createWorld({ files: { [`${"folder/".repeat(20)}big`]: `${"a\n".repeat(5e6)}needle\n`, b: "" } });
+  // All of that file's rows would take 750 MB.
+  const wrap = ["/usr/bin/time", "--format=%M"];
+  const calls = [{ pattern: "a" }, { pattern: "a", limit: 1e9 }, { pattern: "needle", context: 1e9 }];
+  const { texts, stderr } = await runTools([calls.map((args) => ["grep", args])], {
+    world,
+    wrap,
+    args: ["--tools", "grep"],
+  });
+  expect(Number(stderr) / 1024).toBeLessThan(300);
+  expect(texts).toEqual([
+    expect.stringMatching(/big:100: a\n\n\[Stopped at 100 matches/),
+    expect.stringMatching(/big:\d+: a\n\n\[Cut at 50/),
+    expect.stringMatching(/big-\d+- a\n\n\[Cut at 50/),
+  ]);
+});
+
+test("ls with a huge limit stops once its result is full, and says so", async () => {
+  const names = Array.from({ length: 1000 }, (_, index) => [String(index).padStart(200, "0"), ""]);
+  const { results } = await run("ls", [{ limit: 1e9 }], { files: Object.fromEntries(names) });
+  expect(results[0].text).toMatch(/\d\n\n\[Cut at 50/);
+  expect(results[0].details.truncation).toMatchObject({ outputLines: 254, totalLines: 255 });
 });

@@ -4,7 +4,15 @@ import { type AssistantMessage, type ModelContext, messageOf } from "pi-microker
 import type { Model, StreamOptions } from "../../models/models/types.ts";
 import { decodeEventStream } from "./event-stream.ts";
 import { checkAddress, disconnection, Failure, refusal, summarize } from "./failure.ts";
-import { CHARS_PER_TOKEN, type Dialect, type History, type HistoryCache, toJson, writeHistory } from "./history.ts";
+import {
+  CHARS_PER_TOKEN,
+  type Dialect,
+  type History,
+  type HistoryCache,
+  toJson,
+  withoutLoneSurrogates,
+  writeHistory,
+} from "./history.ts";
 import { Reply } from "./reply.ts";
 
 /** Null removes a header that a client would add. */
@@ -34,7 +42,7 @@ export class Exchange<Compat = unknown> {
   url: string;
   /** Credentials besides the key and the headers, to keep out of error messages. */
   readonly secrets: (string | undefined)[] = [];
-  #history: History = { parts: [], tokens: 0, hasCalls: false };
+  #history: History = { parts: [], items: [], tokens: 0, hasCalls: false };
   readonly #cache: HistoryCache;
 
   constructor(
@@ -53,7 +61,7 @@ export class Exchange<Compat = unknown> {
   /** Writes the conversation, for `items`. Also gives the most output that still fits the model's window. */
   write(dialect: Dialect): { maxTokens: number; hasCalls: boolean } {
     const { model, context, options } = this;
-    this.#history = writeHistory(model, context, dialect, this.#cache);
+    this.#history = writeHistory(model, context, dialect, this.#cache, options.onPayload !== undefined);
     const fixed = (context.systemPrompt?.length ?? 0) + JSON.stringify(context.tools ?? []).length;
     const input = this.#history.tokens + fixed / CHARS_PER_TOKEN;
     const room = model.contextWindow - input - MARGIN_TOKENS;
@@ -74,11 +82,14 @@ export class Exchange<Compat = unknown> {
 
   /** The bytes of a payload, after the caller has had its say. */
   async body(payload: object): Promise<Buffer[]> {
-    const [before = "", after] = toJson(payload).split(`"${this.items}"`);
-    const parts = [Buffer.from(before), ...(after === undefined ? [] : [...this.#history.parts, Buffer.from(after)])];
-    if (!this.options.onPayload) return parts;
-    const whole: unknown = JSON.parse(Buffer.concat(parts).toString());
-    return [Buffer.from(toJson((await this.options.onPayload(whole)) ?? whole))];
+    const { onPayload } = this.options;
+    let json = toJson(payload);
+    if (onPayload) {
+      const { editPayload } = await import("./payload.ts");
+      json = withoutLoneSurrogates(await editPayload(json, this.items, this.#history.items, onPayload));
+    }
+    const [before = "", after] = json.split(`"${this.items}"`);
+    return [Buffer.from(before), ...(after === undefined ? [] : [...this.#history.parts, Buffer.from(after)])];
   }
 
   /** Posts a body. Throws a `Failure` unless the server accepts it. */

@@ -21,11 +21,16 @@ interface Written {
   bytes: Buffer;
   length: number;
   tokens: number;
+  /** The first `parsedLength` bytes as values, for as long as someone asks for them. */
+  items: unknown[];
+  parsedLength: number;
 }
 
 export interface History {
   /** The items of a JSON array, without its brackets. */
   parts: Buffer[];
+  /** The same as values, which must not be changed. Empty unless asked for. */
+  items: unknown[];
   /** An estimate. */
   tokens: number;
   hasCalls: boolean;
@@ -35,13 +40,20 @@ export const CHARS_PER_TOKEN = 4;
 const TOKENS_PER_IMAGE = 1500;
 
 /** JSON without lone surrogates, which several providers refuse. */
-export function toJson(value: unknown): string {
-  const json = JSON.stringify(value);
+export const toJson = (value: unknown): string => withoutLoneSurrogates(JSON.stringify(value));
+
+export function withoutLoneSurrogates(json: string): string {
   if (!json.includes("\\ud")) return json;
   return json.replace(/\\\\|\\ud[89a-f][\da-f]{2}/g, (found) => (found.length === 2 ? found : ""));
 }
 
-export function writeHistory(model: Model, context: ModelContext, dialect: Dialect, cache: HistoryCache): History {
+export function writeHistory(
+  model: Model,
+  context: ModelContext,
+  dialect: Dialect,
+  cache: HistoryCache,
+  wantsItems: boolean,
+): History {
   const { messages } = context;
   const key = JSON.stringify([
     model.api,
@@ -55,7 +67,16 @@ export function writeHistory(model: Model, context: ModelContext, dialect: Diale
   let written = messages[0] && cache.get(messages[0]);
   // The kept steps hold only while the reply that ended them is still there too.
   if (written?.key !== key || !written.messages.every((message, index) => message === messages[index])) {
-    written = { key, messages: [], ids: new Set(), bytes: Buffer.alloc(0), length: 0, tokens: 0 };
+    written = {
+      key,
+      messages: [],
+      ids: new Set(),
+      bytes: Buffer.alloc(0),
+      length: 0,
+      tokens: 0,
+      items: [],
+      parsedLength: 0,
+    };
     if (messages[0]) cache.set(messages[0], written);
   }
 
@@ -78,7 +99,15 @@ export function writeHistory(model: Model, context: ModelContext, dialect: Diale
     }
   }
   const parts = [written.bytes.subarray(0, written.length), Buffer.from(last.json)];
-  return { parts, tokens: written.tokens + last.tokens, hasCalls: last.hasCalls };
+  const items = wantsItems ? parse(written).concat(JSON.parse(`[${last.json}]`)) : [];
+  return { parts, items, tokens: written.tokens + last.tokens, hasCalls: last.hasCalls };
+}
+
+function parse(written: Written): unknown[] {
+  const fresh = written.bytes.toString("utf8", written.parsedLength, written.length).slice(0, -1);
+  for (const item of JSON.parse(`[${fresh}]`)) written.items.push(item);
+  written.parsedLength = written.length;
+  return written.items;
 }
 
 function append(written: Written, text: string): void {

@@ -27,7 +27,8 @@ export function createStream(
     check(payload) {
       if (payload !== undefined && !isRecord(payload))
         throw new Error("It must return the request's body as an object, or nothing.");
-      JSON.stringify(payload);
+      // Throws for what JSON cannot hold, without copying the conversation's text.
+      JSON.stringify(payload, (_, value) => (typeof value === "string" ? "" : value));
     },
     fold: (event, payload) => ({ ...event, payload }),
   });

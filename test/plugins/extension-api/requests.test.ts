@@ -29,6 +29,30 @@ test("a summary's request gets an extension's headers, but not its changes to th
   ]);
 });
 
+test("a change to an old message of a request's body is sent, in that request alone", async () => {
+  const files = {
+    ...extension(`let turn = 0;
+      pi.on("before_provider_request", ({ payload }) => {
+        if (++turn === 3) payload.messages[3].content = "changed \\ud800";
+        return turn === 4 ? { ...payload, messages: payload.messages.slice(1), seed: 1 } : undefined;
+      });`),
+    a: "é",
+  };
+  const world = await createWorld({ files, replies: [1, 2, 3].map(() => call("read", { path: "a" })) });
+  expect(await world.run(["-p", "go"])).toMatchObject({ code: 0, stderr: "" });
+  const sent = world.server.requests.map(({ messages, seed }) => [
+    messages[0].role,
+    messages.flatMap(({ role, content }) => (role === "tool" ? content : [])).join(),
+    seed,
+  ]);
+  expect(sent).toEqual([
+    ["system", "", undefined],
+    ["system", "é", undefined],
+    ["system", "changed ,é", undefined],
+    ["user", "é,é,é", 1],
+  ]);
+});
+
 const SHRINK = `pi.on("tool_result", () => pi.setActiveTools(["read"]));
   pi.on("context_with_system", ({ messages }) => say(messages.map(({ role, toolsRemoved }) => toolsRemoved?.length ?? role)));`;
 

@@ -86,6 +86,8 @@ export default function transcript(pi: Pi): void {
       else if (event.errorMessage) screen.notify(event.errorMessage, "error");
     }
     if (event.type.endsWith("_update")) screen.drawLater();
+    // The end of a run is what the user waits for, so it does not wait for the next frame.
+    else if (event.type === "agent_settled") setImmediate(() => tui.renderNow());
     else tui.requestRender();
   });
 

@@ -20,6 +20,18 @@ function timeUntil(bench, turns, act, wanted) {
 
 export default [
   {
+    name: "Terminal: a first prompt, from Enter until its reply shows",
+    goal: { time: 2 },
+    runs: 7,
+    measure: (bench) =>
+      timeUntil(
+        bench,
+        0,
+        (terminal) => terminal.submit("Say hello"),
+        (text) => text.includes("Hello.") && !text.includes("Working"),
+      ),
+  },
+  {
     name: "Terminal: `/resume` until it lists 2,000 sessions",
     goal: { time: 2 },
     runs: 1,

@@ -68,7 +68,12 @@ export interface Slip {
 
 /** The keys that are unknown but close to a known one or among critical ones, and the groups that are not objects. */
 export function findSlips(tree: Tree, specs: Record<string, SettingSpec>, prefix = ""): Slip[] {
-  const under = (start: string): string[] => Object.keys(specs).filter((key) => key.startsWith(start));
+  const groups = new Map<string, string[]>();
+  function under(start: string): string[] {
+    const group = groups.get(start) ?? Object.keys(specs).filter((key) => key.startsWith(start));
+    groups.set(start, group);
+    return group;
+  }
   const isGuard = (start: string): boolean => under(start).every((key) => specs[key]?.critical);
   const names = [...new Set(under(prefix).map((key) => key.slice(prefix.length).split(".")[0] ?? ""))];
   const isInGuard = prefix !== "" && isGuard(prefix);

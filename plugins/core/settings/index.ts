@@ -1,4 +1,5 @@
 import { dirname, join } from "node:path";
+import { firstFew } from "pi-lib/shapes";
 import type { Pi, SettingSpec, Settings } from "pi-microkernel/plugin";
 import { findSlips, merge, mergeLayers, problemWith, readSettingsFile, valueAt, withValue } from "./file.ts";
 import type { SettingsLayer, SettingsService, SettingsStore } from "./types.ts";
@@ -94,10 +95,10 @@ export default function settings(pi: Pi): void {
     const keys = Object.keys(allSpecs());
     for (const key of keys) layersOf(key, used);
     for (const { origin, tree } of used) {
-      for (const { text, isCritical } of findSlips(tree, allSpecs())) {
-        if (isCritical) throw new Error(`${origin}: ${text}`);
-        warnOnce(`${origin}: ${text}`);
-      }
+      const slips = findSlips(tree, allSpecs());
+      const critical = slips.find(({ isCritical }) => isCritical);
+      if (critical) throw new Error(`${origin}: ${critical.text}`);
+      for (const line of firstFew(slips, origin, ({ text }) => `${origin}: ${text}`)) warnOnce(line);
     }
   }
 

@@ -1,6 +1,8 @@
 /** Checks for values that a plugin hands over. Unlike a schema, they take `undefined`, functions and cycles. */
 import { isRecord } from "pi-microkernel/plugin";
 
+export { firstFew } from "./first-few.ts";
+
 /** Half of what a session's entry may have, which leaves room for what is put around a value. */
 const MAX_LEVELS = 500;
 const MAX_BYTES = 128 * 1024 * 1024;

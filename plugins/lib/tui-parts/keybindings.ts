@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { firstFew } from "pi-lib/shapes";
 import {
   getKeybindings,
   isValidKeyId,
@@ -71,7 +72,7 @@ export class KeybindingsManager extends LibraryKeybindings {
     } catch (error) {
       problems.push(messageOf(error));
     }
-    this.#loadError = problems.join("\n") || undefined;
+    this.#loadError = firstFew(problems, this.#path).join("\n") || undefined;
   }
 
   getLoadError(): string | undefined {

@@ -1,3 +1,4 @@
+import { firstFew } from "pi-lib/shapes";
 import { messageOf } from "pi-microkernel/kernel";
 import { isRecord, parseJson, suggest } from "pi-microkernel/plugin";
 import { checkServer, findSlips, namespaceOf, type ServerConfig } from "./entry.ts";
@@ -59,6 +60,7 @@ export function readConfiguration(files: ConfigFile[]): Configuration {
   const servers = new Map<string, ServerEntry>();
   const result = { autoEnableCodemode: true, problems: [] as string[], isPartial: false };
   for (const file of files) {
+    const problems: string[] = [];
     try {
       const { entries, autoEnable } = parseFile(file);
       result.autoEnableCodemode = autoEnable ?? result.autoEnableCodemode;
@@ -66,17 +68,18 @@ export function readConfiguration(files: ConfigFile[]): Configuration {
         const key = namespaceOf(name);
         try {
           servers.set(key, entryOf(name, raw, file, servers.get(key)));
-          result.problems.push(...findSlips(raw ?? {}).map((slip) => `${file.path}: in "${name}", ${slip}`));
+          for (const slip of findSlips(raw ?? {})) problems.push(`${file.path}: in "${name}", ${slip}`);
         } catch (error) {
           // The bad entry may have been meant to switch off or hide the one below.
           if (servers.get(key)?.scope !== file.scope) servers.delete(key);
-          result.problems.push(`${file.path}: ${messageOf(error)}`);
+          problems.push(`${file.path}: ${messageOf(error)}`);
         }
       }
     } catch (error) {
-      result.problems.push(messageOf(error));
+      problems.push(messageOf(error));
       result.isPartial = true;
     }
+    result.problems.push(...firstFew(problems, file.path));
   }
   return { ...result, servers: [...servers.values()] };
 }

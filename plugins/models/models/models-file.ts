@@ -1,3 +1,4 @@
+import { firstFew } from "pi-lib/shapes";
 import { findProblems, readJsonFile, suggest } from "pi-microkernel/plugin";
 import type { ModelDefinition, ProviderConfig } from "./provider-types.ts";
 
@@ -70,10 +71,10 @@ export function readModelsFile(path: string): ModelsFile {
   if (!providers && Object.keys(strays).length > 0 && problems.length === 0) {
     problems.push('each provider belongs under the key "providers"');
   }
-  if (problems.length > 0) throw new Error(`${path} needs correcting: ${problems.join("; ")}`);
+  if (problems.length > 0) throw new Error(`${path} needs correcting: ${firstFew(problems, "it").join("; ")}`);
   return new Map(
     Object.entries(providers ?? {}).map(([id, entry]) => {
-      const found = providerProblems(entry);
+      const found = firstFew(providerProblems(entry), "it");
       // The one sign-in that the file can name is not open to this program; a key does instead.
       return [id, { config: found.length > 0 ? {} : { ...entry, oauth: undefined }, problems: found }];
     }),
@@ -96,13 +97,16 @@ function providerProblems(entry: unknown): string[] {
     ...OVERRIDES.flatMap((key) =>
       Object.entries(config[key] ?? {}).flatMap(([id, model]) => problemsIn(model, MODEL, `${key}.${id}`)),
     ),
-  ].slice(0, 10);
+  ];
 }
+
+const plain = (name: string): string => name.toLowerCase().replace(/[-_]|s$/g, "");
 
 /** Checks only the fields that are there, so that a start does not pay for compiling the whole schema. */
 function problemsIn(value: unknown, fields: Fields, route: string): string[] {
   if (typeof value !== "object" || !value || Array.isArray(value))
     return [`${route && `${route}: `}expected an object`];
+  let spellings: Map<string, string> | undefined;
   return Object.entries(value).flatMap(([key, member]) => {
     const place = route ? `${route}.${key}` : key;
     const schema = Object.hasOwn(fields, key) ? fields[key] : undefined;
@@ -114,8 +118,8 @@ function problemsIn(value: unknown, fields: Fields, route: string): string[] {
       return problems.map((problem) => `${place}${/^[^\s:]+: /.test(problem) ? "." : ": "}${problem}`);
     }
     // Other programs keep keys of their own here, so only a known key in another spelling is a fault.
-    const plain = (name: string): string => name.toLowerCase().replace(/[-_]|s$/g, "");
-    const meant = Object.keys(fields).find((name) => plain(name) === plain(key));
+    spellings ??= new Map(Object.keys(fields).map((name) => [plain(name), name]));
+    const meant = spellings.get(plain(key));
     return meant && !(meant in value) ? `${place}: unknown key. Did you mean "${meant}"?` : [];
   });
 }
@@ -124,10 +128,14 @@ function problemsIn(value: unknown, fields: Fields, route: string): string[] {
 export function missingParts(config: ProviderConfig, hasPlugin: boolean, apis: () => string[]): string[] {
   const chat = config.models?.filter(({ type = "chat" }) => type === "chat") ?? [];
   const hasStream = config.stream ?? config.streamSimple;
-  const problems = [...new Set([config.api, ...chat.map(({ api }) => api)])].flatMap((api) => {
-    if (!api || hasStream || apis().includes(api)) return [];
-    return `there is no api "${api}".${suggest(api, apis())} Use one of: ${apis().join(", ")}`;
-  });
+  const unknown = [...new Set([config.api, ...chat.map(({ api }) => api)])].flatMap((api) =>
+    !api || hasStream || apis().includes(api) ? [] : api,
+  );
+  const problems = firstFew(
+    unknown,
+    "it",
+    (api) => `there is no api "${api}".${suggest(api, apis())} Use one of: ${apis().join(", ")}`,
+  );
   if (hasPlugin || hasStream) return problems;
   if (!config.baseUrl && chat.some(({ baseUrl }) => !baseUrl)) problems.push('it needs a "baseUrl"');
   if (!config.api && chat.some(({ api }) => !api)) problems.push(`it needs an "api", one of: ${apis().join(", ")}`);

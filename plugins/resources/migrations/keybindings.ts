@@ -47,9 +47,12 @@ const NEW_NAMES = new Map([
 /** Renames keys in place, so comments and layout stay. An old name whose new one is also there is left alone. */
 export async function migrateKeybindings(path: string): Promise<string | undefined> {
   const text = readTextFile(path) ?? "";
+  let written: Record<string, unknown> | undefined;
   const updated = text.replace(/"(\w+)"(?=\s*:)/g, (quoted, name: string) => {
     const newName = NEW_NAMES.get(name);
-    return newName && !readJsonFile<Record<string, unknown>>(path)?.[newName] ? `"${newName}"` : quoted;
+    if (!newName) return quoted;
+    written ??= readJsonFile<Record<string, unknown>>(path) ?? {};
+    return written[newName] ? quoted : `"${newName}"`;
   });
   if (updated === text) return undefined;
   await (await import("pi-lib/files")).writeFileSafely(path, updated);

@@ -1,3 +1,4 @@
+import { firstFew } from "pi-lib/shapes";
 import { isValidKeyId, type KeyId, matchesKey, setKeybindings } from "pi-lib/tui";
 import { type AppKeybinding, KeybindingsManager } from "pi-lib/tui-parts";
 import { isThenable, messageOf } from "pi-microkernel/kernel";
@@ -45,6 +46,9 @@ declare module "pi-microkernel/plugin" {
 }
 
 const RESERVED = ["app.interrupt", "app.clear", "app.exit", "app.suspend", "tui.input.submit"] as const;
+
+/** Past more actions than a person would type, no slip is looked for. */
+const MAX_TYPED_ACTIONS = 1000;
 
 /** One spelling for each key. */
 const sorted = (key: string): string =>
@@ -99,12 +103,14 @@ export default function keys(pi: Pi): void {
   function check(): void {
     warnOnce(bindings.getLoadError());
     const known = Object.keys(bindings.getResolvedBindings());
-    for (const id of Object.keys(bindings.getUserBindings()).filter((each) => !known.includes(each))) {
-      const hint = suggest(id, known);
+    const names = new Set(known);
+    const unknown = Object.keys(bindings.getUserBindings())
+      .filter((id) => !names.has(id))
       // Any other may be of a plugin that is switched off.
-      if (hint || !id.startsWith("app."))
-        warnOnce(`keybindings.json names the unknown action "${id}".${hint || " /hotkeys lists the actions."}`);
-    }
+      .filter((id, at) => !id.startsWith("app.") || (at < MAX_TYPED_ACTIONS && suggest(id, known)));
+    const describe = (id: string): string =>
+      `keybindings.json names the unknown action "${id}".${suggest(id, known) || " /hotkeys lists the actions."}`;
+    for (const text of firstFew(unknown, "keybindings.json", describe)) warnOnce(text);
     for (const { name, owner } of shortcuts.winners()) {
       const [action, rival] = [reservedFor(name), shortcuts.claims(name).at(-2)?.owner];
       if (action) warnOnce(`The shortcut of "${owner.name}" is ignored: its key is kept for ${action}.`);

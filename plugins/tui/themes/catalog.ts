@@ -1,7 +1,7 @@
 import { readdirSync, statSync } from "node:fs";
 import { join, parse } from "node:path";
 import { resolveUserPath } from "pi-lib/paths";
-import { BUILTIN_THEMES, builtinTheme, loadThemeFromPath, themeOptions } from "pi-lib/theme";
+import { BUILTIN_THEMES, builtinTheme, readThemeFile, themeOptions } from "pi-lib/theme";
 import { messageOf } from "pi-microkernel/kernel";
 import type { Pi } from "pi-microkernel/plugin";
 import type { Themes } from "../../contracts/themes.ts";
@@ -31,12 +31,15 @@ export function createCatalog(pi: Pi, warned: Set<string>): Themes {
     ...flags.strings("theme").map((path) => ({ path: resolveUserPath(host.cwd, path), admits: () => true })),
   ];
   const paths = new Map<string, string | undefined>(BUILTIN_THEMES.map((name) => [name, undefined]));
+  const makers = new Map<string, ReturnType<typeof readThemeFile>>();
   /** A theme also answers to its name in any letter case, and to its file's name. */
   const aliases = new Map<string, string>(BUILTIN_THEMES.map((name) => [name, name]));
   const loose = (name: string): string => name.trim().toLowerCase();
   for (const file of roots.flatMap(({ path, admits }) => orWarn(() => filesAt(path).filter(admits)) ?? [])) {
-    const name = orWarn(() => loadThemeFromPath(file).name);
-    if (!name || name === "system") continue;
+    const make = orWarn(() => readThemeFile(file));
+    const name = orWarn(() => make?.().name);
+    if (!make || !name) continue;
+    makers.set(name, make);
     paths.set(name, file);
     aliases.set(loose(parse(file).name), name).set(loose(name), name);
   }
@@ -44,9 +47,8 @@ export function createCatalog(pi: Pi, warned: Set<string>): Themes {
     list: () => [...paths].map(([name, path]) => ({ name, path })),
     load(given, options = themeOptions(host.env)) {
       const name = paths.has(given) ? given : (aliases.get(loose(given)) ?? given);
-      const path = paths.get(name);
       const builtin = BUILTIN_THEMES.find((each) => each === name);
-      return path ? orWarn(() => loadThemeFromPath(path, options)) : builtin && builtinTheme(builtin, options);
+      return makers.get(name)?.(options) ?? (builtin && builtinTheme(builtin, options));
     },
   };
 }

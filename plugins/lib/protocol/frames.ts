@@ -33,17 +33,19 @@ export function encodeFrame(message: object): Buffer {
   return Buffer.concat([prefixOf(payload.length), payload]);
 }
 
-/** The array of items that are already encoded. */
-export function encodeArray(items: readonly Buffer[]): Buffer {
-  const head = Buffer.of(ARRAY_OF_32_BIT_LENGTH, 0, 0, 0, 0);
-  head.writeUInt32BE(items.length, 1);
-  return Buffer.concat([head, ...items]);
+/** Items that are already encoded, end to end in any number of parts. */
+export interface EncodedArray {
+  count: number;
+  parts: Buffer[];
 }
 
-/** A frame in two parts, so that many frames can share `tail`. It takes the place of the message's last value, `[]`. */
-export function encodeFrameWithTail(message: object, tail: Buffer): Buffer[] {
+/** A frame in parts, so that many frames can share `tail`. It takes the place of the message's last value, `[]`. */
+export function encodeFrameWithTail(message: object, { count, parts }: EncodedArray): Buffer[] {
   const head = cbor.encode(message).subarray(0, -1);
-  return [Buffer.concat([prefixOf(head.length + tail.length), head]), tail];
+  const opening = Buffer.of(ARRAY_OF_32_BIT_LENGTH, 0, 0, 0, 0);
+  opening.writeUInt32BE(count, 1);
+  const length = parts.reduce((sum, part) => sum + part.length, head.length + opening.length);
+  return [Buffer.concat([prefixOf(length), head, opening]), ...parts.filter((part) => part.length > 0)];
 }
 
 /** Cuts a stream into frames. It holds one unfinished frame at most, and is of no use once it has thrown. */

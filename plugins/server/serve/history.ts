@@ -1,4 +1,4 @@
-import { encodeValue, type Item, MAX_PAYLOAD_BYTES, toWire } from "pi-lib/protocol";
+import { type EncodedArray, encodeValue, type Item, MAX_PAYLOAD_BYTES, toWire } from "pi-lib/protocol";
 import { shorten } from "./items.ts";
 
 /** Leaves room for the rest of a snapshot. */
@@ -31,12 +31,15 @@ export class History {
   #bytes = 0;
   /** The items before this one have been shortened. */
   #shortened = 0;
+  /** The first `count` items end to end, with room for more. Frames share it, so it is only ever added to. */
+  #joined: WeakRef<{ buffer: Buffer; count: number; length: number }> | undefined;
 
   /** Makes room by shortening images and tool output, oldest first, and then by leaving out the oldest items. */
   add(encoded: Encoded): void {
     this.#items.push(encoded);
     this.#bytes += encoded.bytes.length;
     while (this.#bytes > TRANSCRIPT_BYTES) {
+      this.#joined = undefined;
       const next = this.#items[this.#shortened];
       if (next) {
         const short = encode(shorten(next.item, next.item.role === "tool" ? OLD_TOOL_OUTPUT_CHARS : undefined));
@@ -50,13 +53,29 @@ export class History {
   }
 
   /** These items and then the unfinished ones, as far back as they fit. */
-  followedBy(unfinished: Item[]): Buffer[] {
-    const all = [...this.#items, ...unfinished.map(encodeItem)].map(({ bytes }) => bytes);
-    let room = TRANSCRIPT_BYTES;
-    const lastLeftOut = all.findLastIndex(({ length }) => {
-      room -= length;
-      return room < 0;
-    });
-    return all.slice(lastLeftOut + 1);
+  followedBy(unfinished: Item[]): EncodedArray {
+    const last = unfinished.map((item) => encodeItem(item).bytes);
+    let excess = last.reduce((sum, { length }) => sum + length, this.#bytes - TRANSCRIPT_BYTES);
+    let [first, start] = [0, 0];
+    for (const { bytes } of this.#items) {
+      if (excess <= 0) break;
+      [first, start, excess] = [first + 1, start + bytes.length, excess - bytes.length];
+    }
+    while (excess > 0 && last.length > 0) excess -= last.shift()?.length ?? 0;
+    return {
+      count: this.#items.length - first + last.length,
+      parts: [this.#join().subarray(start), Buffer.concat(last)],
+    };
+  }
+
+  /** Copies only the items that are new, since a run sends a snapshot after each. */
+  #join(): Buffer {
+    let joined = this.#joined?.deref();
+    if (!joined || joined.buffer.length < this.#bytes)
+      joined = { buffer: Buffer.allocUnsafe(Math.min(2 * this.#bytes, TRANSCRIPT_BYTES)), count: 0, length: 0 };
+    for (const { bytes } of this.#items.slice(joined.count)) joined.length += bytes.copy(joined.buffer, joined.length);
+    joined.count = this.#items.length;
+    this.#joined = new WeakRef(joined);
+    return joined.buffer.subarray(0, joined.length);
   }
 }

@@ -1,4 +1,4 @@
-import { type AssistantItem, encodeArray, type Progress, type ToolItem, wellFormed } from "pi-lib/protocol";
+import { type AssistantItem, type EncodedArray, type Progress, type ToolItem, wellFormed } from "pi-lib/protocol";
 import type { SessionLog } from "pi-lib/session";
 import type { AgentMessage, AssistantMessage, CallName, StreamEvent, ToolResult } from "pi-microkernel/kernel";
 import type { SessionEvent } from "../../core/conversation/types.ts";
@@ -24,7 +24,7 @@ export class Transcript {
   /** The first half of a surrogate pair, which cannot travel alone. */
   #half = "";
   /** Shared by the snapshots between two changes, and not held by an idle session. */
-  #encoded: WeakRef<Buffer> | undefined;
+  #encoded: WeakRef<EncodedArray> | undefined;
 
   constructor(readonly send: (progress: Progress) => void) {}
 
@@ -37,11 +37,11 @@ export class Transcript {
     for (const entry of log.getBranch()) if (entry.type === "message") this.#add(entry.message);
   }
 
-  encode(): Buffer {
+  encode(): EncodedArray {
     const unfinished = [...this.#running.values(), ...(this.#reply ? [this.#reply] : [])];
-    const bytes = this.#encoded?.deref() ?? encodeArray(this.#history.followedBy(unfinished));
-    this.#encoded = new WeakRef(bytes);
-    return bytes;
+    const items = this.#encoded?.deref() ?? this.#history.followedBy(unfinished);
+    this.#encoded = new WeakRef(items);
+    return items;
   }
 
   take(event: SessionEvent): void {

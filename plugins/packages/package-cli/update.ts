@@ -50,7 +50,7 @@ async function updateProgram({ pi, print }: Invocation, { session }: Manager): P
   const command = env.PI_SELF_UPDATE_COMMAND?.match(/\S+/g) ?? session.use("settings").get("selfUpdateCommand");
   if (!command?.length) {
     return print(
-      `Update the program in the way that you installed it, such as: npm install -g ${installSpec}\nTo have this command do that, set "selfUpdateCommand". To update packages: ${name} update --extensions`,
+      `Update the program in the way that you installed it. From a clone, pull and repeat the install step of its README.\nTo have this command do that, set "selfUpdateCommand". To update packages: ${name} update --extensions`,
     );
   }
   const filled = command.map((word) =>

@@ -154,7 +154,9 @@ test("what cannot work is refused with the reason, and nothing is saved", async 
 
 test("pi update says how to update the program, or runs the user's command", async () => {
   const world = await createWorld();
-  expect((await world.run(["update"])).stdout).toContain("npm install -g pi-microkernel@latest");
+  const { stdout } = await world.run(["update"]);
+  expect(stdout).toMatch(/the way that you installed it.*README/);
+  expect(stdout).not.toContain("@latest");
   await world.run(["update"], { env: { PI_SELF_UPDATE_COMMAND: "touch {installSpec}" } });
   expect(existsSync(world.path("pi-microkernel@latest"))).toBe(true);
 });

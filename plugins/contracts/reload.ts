@@ -10,8 +10,8 @@ export interface SyncOptions {
 }
 
 export interface SyncReport {
-  /** Short names of the plugins that were added, restarted or removed. */
-  changed: string[];
+  /** The short names of the plugins that changed, by what happened to them. */
+  changes: Record<"added" | "removed" | "reloaded", string[]>;
   hasFailures: boolean;
 }
 

@@ -4,6 +4,12 @@ import type { SyncOptions, SyncReport } from "../../contracts/reload.ts";
 /** The watcher can wait until the first screen is up. A sync then catches what it missed. */
 const WATCH_DELAY_MS = 500;
 
+function describe({ added, removed, reloaded }: SyncReport["changes"]): string {
+  return Object.entries({ Added: added, Removed: removed, Reloaded: reloaded })
+    .flatMap(([verb, names]) => (names.length > 0 ? `${verb} ${names.join(", ")}` : []))
+    .join(". ");
+}
+
 export default function reload(pi: Pi): void {
   const { mode } = pi.use("session");
   const state = pi.keep("state", () => ({ queue: Promise.resolve() as Promise<unknown>, shown: new Set<string>() }));
@@ -29,8 +35,8 @@ export default function reload(pi: Pi): void {
 
   async function syncOnSave(ctx: Context, hasResourceChanges: boolean): Promise<void> {
     const { ui } = ctx;
-    const { changed } = await sync(ctx, { hasResourceChanges, isQuiet: true });
-    if (changed.length > 0) ui.notify(`Reloaded ${changed.join(", ")}`);
+    const news = describe((await sync(ctx, { hasResourceChanges, isQuiet: true })).changes);
+    if (news) ui.notify(news);
   }
 
   pi.on("session_start", (_, ctx) => {
@@ -61,8 +67,8 @@ export default function reload(pi: Pi): void {
     description: "Read plugins, settings, skills, prompts and themes again",
     async handler(_, ctx) {
       const { ui } = ctx;
-      const { changed, hasFailures } = await sync(ctx, { hasResourceChanges: true, restart: "if-unchanged" });
-      if (!hasFailures) ui.notify(`Reloaded ${[...changed, "settings and resources"].join(", ")}`);
+      const { changes, hasFailures } = await sync(ctx, { hasResourceChanges: true, restart: "if-unchanged" });
+      if (!hasFailures) ui.notify(describe({ ...changes, reloaded: [...changes.reloaded, "settings and resources"] }));
     },
   });
 }

@@ -9,15 +9,17 @@ export type Tools = Pick<Services, "session" | "scope" | "settings" | "extension
   shown: Set<string>;
 };
 
+type Change = keyof SyncReport["changes"];
+
 /** Makes the running plugins those that are on disk, touching only the ones that differ. */
 export async function sync(tools: Tools, ctx: Context, options: SyncOptions): Promise<SyncReport> {
   const { scope, extensions, trust, shown } = tools;
-  const changed = new Map<string, PluginSpec>();
+  const changed = new Map<string, { spec: PluginSpec; change: Change }>();
   const failures: string[] = [];
-  const attempt = async (step: () => unknown, spec?: PluginSpec): Promise<void> => {
+  const attempt = async (step: () => unknown, spec?: PluginSpec, change: Change = "reloaded"): Promise<void> => {
     try {
       await step();
-      if (spec) changed.set(spec.manifest.name, spec);
+      if (spec) changed.set(spec.manifest.name, { spec, change });
     } catch (error) {
       const isKept = spec && find(spec)?.state === "running";
       failures.push(messageOf(error) + (isKept ? "\nThe old version is still running." : ""));
@@ -40,7 +42,7 @@ export async function sync(tools: Tools, ctx: Context, options: SyncOptions): Pr
         spec.source === source && !spec.factory && !specs.some(({ manifest }) => manifest.name === spec.manifest.name);
       // While a manifest cannot be read, its plugin is broken, not removed.
       if (isGone && (unreadable.length === 0 || !existsSync(spec.dir)))
-        await attempt(() => scope.remove(spec.manifest.name), spec);
+        await attempt(() => scope.remove(spec.manifest.name), spec, "removed");
     }
     const added: PluginSpec[] = [];
     for (const spec of specs) {
@@ -54,7 +56,8 @@ export async function sync(tools: Tools, ctx: Context, options: SyncOptions): Pr
     const ranked = added.map((spec, index) => ({ ...spec, rank: Math.max(spec.rank, last + 1 + index) }));
     if (ranked.length > 0) failures.push(...(await scope.add(ranked)).map(messageOf));
     for (const spec of ranked)
-      if (find(spec)?.spec === spec && find(spec)?.state !== "failed") changed.set(spec.manifest.name, spec);
+      if (find(spec)?.spec === spec && find(spec)?.state !== "failed")
+        changed.set(spec.manifest.name, { spec, change: "added" });
   }
 
   async function restartExtensions(isIncluded: (spec: PluginSpec) => boolean): Promise<void> {
@@ -87,7 +90,10 @@ export async function sync(tools: Tools, ctx: Context, options: SyncOptions): Pr
   for (const failure of new Set(failures)) if (!options.isQuiet || !shown.has(failure)) scope.warn(failure);
   shown.clear();
   for (const failure of failures) shown.add(failure);
-  return { changed: [...changed.values()].map(shortNameOf), hasFailures: failures.length > 0 };
+  const named = (wanted: Change): string[] =>
+    [...changed.values()].flatMap(({ spec, change }) => (change === wanted ? shortNameOf(spec) : []));
+  const changes = { added: named("added"), removed: named("removed"), reloaded: named("reloaded") };
+  return { changes, hasFailures: failures.length > 0 };
 }
 
 function needsReload(known: PluginStatus, onDisk: PluginSpec): boolean {

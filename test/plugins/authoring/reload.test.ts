@@ -81,6 +81,17 @@ test("a broken save shows its line and keeps the old version, until it is mended
   await hears("new");
 });
 
+test("the user is told whether a plugin was added, removed or reloaded", async () => {
+  const { world, rpc } = await watching({});
+  const told = (text) => rpc.waitFor(({ message }) => message === text);
+  world.write(`${DIR}/x.ts`, "export default () => {};");
+  await told("Added x.ts");
+  rmSync(world.path(`${DIR}/x.ts`));
+  await told("Removed x.ts");
+  await rpc.prompt("/reload");
+  await told("Reloaded settings and resources");
+});
+
 test("a tool that the agent writes for itself is callable on its next turn", async () => {
   const content = `export default (pi) => pi.registerTool({ name: "mine", description: "", parameters: {}, execute: () => ({ content: [{ type: "text", text: "it works" }] }) });`;
   const world = await createWorld({

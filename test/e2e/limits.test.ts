@@ -71,6 +71,8 @@ const TOOLS = `export default (pi) => {
     return most;
   });
   tool("fan", async (_, ctx) => Math.max(...(await Promise.all(Array.from({ length: 40 }, () => ctx.executeTool("busy")))).map(textOf)));
+  tool("wide", async (_, ctx) => textOf((await Promise.all([1, 2].map(() => ctx.executeTool("wide"))))[1]));
+  tool("thrice", async (_, ctx) => { await ctx.executeTool("thrice"); await ctx.executeTool("thrice"); return textOf(await ctx.executeTool("thrice")); });
   tool("down", async ({ left }, ctx) => (left ? textOf(await ctx.executeTool("down", { left: left - 1 })) : "bottom"));
 };`;
 
@@ -88,6 +90,17 @@ test("tools call each other 16 deep, and no deeper", async () => {
   const world = await createWorld({ replies, files: { "x.js": TOOLS } });
   await world.run(["-e", "./x.js", "-p", "go"]);
   expect(world.server.toolResults()).toEqual(["bottom", expect.stringContaining("at most 16 deep")]);
+});
+
+test("a tool that calls itself several times over is stopped, and the next call is not affected", async () => {
+  const replies = [call("wide"), call("thrice"), call("down", { left: 2 })];
+  const world = await createWorld({ replies, files: { "x.js": TOOLS } });
+  await world.run(["-e", "./x.js", "-p", "go"]);
+  expect(world.server.toolResults()).toEqual([
+    expect.stringContaining("at most 1000 others"),
+    expect.stringContaining("at most 16 deep"),
+    "bottom",
+  ]);
 });
 
 test("saving a step for undo keeps one of 29 days, and drops one of 31", async () => {

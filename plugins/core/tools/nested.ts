@@ -11,6 +11,7 @@ import type { Scope } from "pi-microkernel/plugin";
 import type { ExecuteToolOptions, ToolContext } from "./types.ts";
 
 const MAX_DEPTH = 16;
+const MAX_RUNNING = 1000;
 const MAX_RECORDED_CALLS = 256;
 const MAX_BYTES_OF_A_CALL = 8 * 1024;
 const MAX_BYTES_OF_ALL_CALLS = 32 * 1024;
@@ -29,6 +30,9 @@ interface RecordedCall {
 
 /** All that was called, at any depth, on behalf of one call by the model. */
 export class NestedRecord {
+  /** Why no more calls are run. Refusing only the one past a limit would let a recursion that branches go on for ages. */
+  refusal: string | undefined;
+  running = 0;
   readonly #calls: RecordedCall[] = [];
   #hasDropped = false;
   #bytes = 0;
@@ -93,7 +97,6 @@ export function createNestedRunner(
   const record = records.get(parentToolCallId) ?? new NestedRecord(parentToolCallId);
   records.set(parentToolCallId, record);
   const isTooDeep = parentToolCallId.slice(record.rootId.length).split("/").length > MAX_DEPTH;
-  const refusal = isTooDeep ? `Not run: tools may call each other at most ${MAX_DEPTH} deep.` : undefined;
   // Each caller has a limit of its own: with a shared one, callers could take every place and wait for ever.
   const inTurn = limitTo(scope.get("settings")?.get("maxToolConcurrency") ?? Infinity);
   let count = 0;
@@ -104,6 +107,10 @@ export function createNestedRunner(
   async function run(call: ToolCall, { signal: own, onUpdate }: ExecuteToolOptions): Promise<CallOutcome> {
     const tools = await scope.load("tools");
     const signal = own ? AbortSignal.any([parentSignal, own]) : parentSignal;
+    if (isTooDeep) record.refusal ??= `Not run: tools may call each other at most ${MAX_DEPTH} deep.`;
+    if (++record.running > MAX_RUNNING)
+      record.refusal ??= `Not run: one call may lead to at most ${MAX_RUNNING} others running at once.`;
+    const { refusal } = record;
     const batch = { calls: [call], tools: tools.loadout().callable, signal, parentToolCallId, refusal };
     records.set(call.id, record);
     const outcomes = runToolCalls(batch, {
@@ -114,7 +121,12 @@ export function createNestedRunner(
         return event.type === "agent_end" ? undefined : scope.get("conversation")?.publish(event, signal);
       },
     });
-    return (await outcomes.next().finally(() => records.delete(call.id))).value;
+    try {
+      return (await outcomes.next()).value;
+    } finally {
+      records.delete(call.id);
+      record.running--;
+    }
   }
 
   return async (name, args, options = {}) => {

@@ -124,7 +124,8 @@ async function read(
   const removed = new Map(base?.removed);
   const match = (pattern: string, among: PluginSpec[]): PluginSpec[] => {
     const found = among.filter(({ manifest }) => matchesWildcard(pattern, manifest.name));
-    if (found.length > 0 || (isShipped && pattern.includes("*"))) return found;
+    // A shipped list outlives the deletion of a plugin that it names.
+    if (found.length > 0 || isShipped) return found;
     throw new Error(
       `${file}: no plugin is named "${pattern}".${suggest(
         pattern,

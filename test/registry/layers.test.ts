@@ -72,3 +72,10 @@ test("every built-in has a description, and every service that one requires has 
     ).toEqual([]);
   }
 });
+
+test("the shipped distributions name only plugins that exist", () => {
+  const names = plugins.map(({ manifest }) => manifest.name);
+  const { distributions } = JSON.parse(read("dist/index.json"));
+  const listed = Object.values(distributions).flatMap(({ add = [], remove = [] }) => [...add, ...remove]);
+  expect(listed.filter((name) => !name.includes("*") && !names.includes(name))).toEqual([]);
+});

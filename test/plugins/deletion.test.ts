@@ -9,16 +9,6 @@ import { createWorld, ROOT } from "../support/world.ts";
 const BASE = /^plugins\/(contracts|core|lib|models\/(auth|config-values|model-choice|models)|session\/log)\//;
 /** Plugins that are parts of one feature, and are deleted together. */
 const WHOLES = /^plugins\/(mcp|review|sdk|server|modes\/acp|modes\/rpc(?=\/|-bridge))/;
-/** Features whose types or modules others still take from their folders. */
-const ENTANGLED = [
-  "plugins/authoring/trust",
-  "plugins/modes/rpc",
-  "plugins/modes/rpc-commands",
-  "plugins/session/navigation",
-  "plugins/tools/grep",
-  "plugins/tools/shell",
-  "plugins/tools/user-bash",
-];
 
 const read = (file) => readFileSync(join(ROOT, file), "utf8");
 const { plugins } = JSON.parse(read("dist/index.json"));
@@ -82,8 +72,7 @@ function tiesTo(feature) {
 
 test("only plugins that require a feature import from its folder, or use what is declared there", () => {
   const features = new Set(plugins.filter(({ dir }) => !BASE.test(`${dir}/`)).map(featureOf));
-  const tied = [...features].map((feature) => [feature, tiesTo(feature)]).filter(([, ties]) => ties.length > 0);
-  expect(tied.map(([feature]) => feature).sort(), JSON.stringify(tied, null, 1)).toEqual(ENTANGLED);
+  expect([...features].flatMap(tiesTo)).toEqual([]);
 });
 
 test("the source compiles without compaction, MCP, bash and the terminal UI", async () => {

@@ -1,12 +1,12 @@
 import { existsSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { isInside } from "pi-lib/paths";
+import { gatedPaths, savedDecision } from "pi-lib/saved-trust";
 import { checkFields } from "pi-lib/shapes";
 import { messageOf } from "pi-microkernel/kernel";
 import type { Context, Pi } from "pi-microkernel/plugin";
 import type { Trust } from "../../contracts/trust.ts";
 import type { Project } from "./project.ts";
-import { gatedPaths, savedDecision } from "./saved.ts";
 import type { Standing } from "./types.ts";
 
 const ACTIONS = {

@@ -1,11 +1,11 @@
 import { realpathSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { withFileLock, writeFileSafely } from "pi-lib/files";
+import { gatedPaths, readDecisions } from "pi-lib/saved-trust";
 import { messageOf } from "pi-microkernel/kernel";
 import type { Context } from "pi-microkernel/plugin";
 import type { Trust } from "../../contracts/trust.ts";
 import { describeChanges, hashOf, pinNow, pinsPath, readAllPins } from "./pins.ts";
-import { gatedPaths, readDecisions } from "./saved.ts";
 import type { Pins, Standing } from "./types.ts";
 
 const MAX_LISTED = 20;

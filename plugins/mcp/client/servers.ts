@@ -9,8 +9,8 @@ import {
 } from "pi-mcp/config";
 import { Connection } from "pi-mcp/connection";
 import type { Pi } from "pi-microkernel/plugin";
+import type { RegisteredServer } from "../../contracts/mcp-registrations.ts";
 import type { ToolDefinition } from "../../core/tools/types.ts";
-import type { RegisteredServer } from "../registrations/index.ts";
 import { resourceTools } from "./resources.ts";
 import { serverTools } from "./tools.ts";
 

@@ -74,5 +74,3 @@ export default function mcpRegistrations(pi: Pi): void {
     },
   );
 }
-
-export type { RegisteredServer } from "../../contracts/mcp-registrations.ts";

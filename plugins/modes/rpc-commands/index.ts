@@ -48,5 +48,3 @@ export default function rpcCommands(pi: Pi): void {
     },
   });
 }
-
-export type { RpcCommand } from "../../contracts/rpc-commands.ts";

@@ -1,8 +1,8 @@
+import { readLines } from "pi-lib/read-lines";
 import { messageOf } from "pi-microkernel/kernel";
 import type { Pi } from "pi-microkernel/plugin";
-import type { RpcCommand } from "../rpc-commands/index.ts";
+import type { RpcCommand } from "../../contracts/rpc-commands.ts";
 import { Connection } from "./connection.ts";
-import { readLines } from "./lines.ts";
 
 const MAX_LINE_MIB = 128;
 

@@ -36,7 +36,7 @@ export class Manager {
     if (
       flags.local &&
       !manager.isTrusted &&
-      (await import("pi-trust/saved")).gatedPaths(session.request.cwd).length > 0
+      (await import("pi-lib/saved-trust")).gatedPaths(session.request.cwd).length > 0
     )
       throw new Error(
         'This project is not trusted, so its settings stay as they are. Run "pi trust grant", or pass --approve.',

@@ -1,6 +1,6 @@
 import { excerpt, Picker, TreeSelectorComponent } from "pi-lib/pickers";
 import { type CommandContext, type Pi, printable } from "pi-microkernel/plugin";
-import type { NavigateOptions } from "../../session/navigation/types.ts";
+import type { NavigateOptions } from "../../contracts/session-navigation.ts";
 
 const [PLAIN, SUMMARY, GUIDED] = ["No summary", "Summarize it", "Summarize it, with my instructions"];
 

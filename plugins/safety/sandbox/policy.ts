@@ -32,7 +32,7 @@ const LIBRARY_WRITABLE = ["/tmp/claude", "/private/tmp/claude", "~/.npm/_logs", 
 
 export function readPolicy(pi: Pi, project: string, temporary: string, controls: string[]): Policy {
   const { env, cacheDir, packageDir } = pi.use("host");
-  const { agentDir, stateDir = agentDir } = pi.use("session");
+  const { agentDir, stateDir } = pi.use("session");
   const real = (paths: string[]): string[] => [
     ...new Set(paths.map((path) => realTargetOf(resolveUserPath(project, path)))),
   ];

@@ -57,7 +57,7 @@ export class Recording {
 
   constructor(pi: Pi) {
     const log = pi.use("session-log").current;
-    const { cwd, agentDir, stateDir = agentDir } = pi.use("session");
+    const { cwd, stateDir } = pi.use("session");
     const reply = log.lastOnBranch("message");
     const asked = log.lastOnBranch("message", ({ message }) => message.role === "user")?.message;
     const prompt = asked?.role === "user" ? textOf(asked.content).replace(/\s+/g, " ").slice(0, 60) : "";

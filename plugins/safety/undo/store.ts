@@ -72,7 +72,7 @@ export class Store {
   readonly maxBytes: number;
 
   constructor(pi: Pi) {
-    const { agentDir, stateDir = agentDir } = pi.use("session");
+    const { stateDir } = pi.use("session");
     this.dir = join(stateDir, "undo");
     this.maxBytes = pi.use("settings").get("undo.maxMegabytes") * 2 ** 20;
   }

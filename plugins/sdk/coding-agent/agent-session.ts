@@ -5,6 +5,7 @@ import type { AgentMessage, Content, ImageContent, QueueMode, ThinkingLevel } fr
 import type { Services, Settings } from "pi-microkernel/plugin";
 import type { ModelRuntime } from "pi-sdk/models/index";
 import type { NavigateOptions } from "../../contracts/session-navigation.ts";
+import type { BashResult } from "../../contracts/user-bash.ts";
 import type {
   Delivery,
   OutgoingMessage,
@@ -15,7 +16,6 @@ import type {
 } from "../../core/conversation/types.ts";
 import type { Session } from "../../core/sessions/types.ts";
 import type { ScopedModel } from "../../models/model-choice/types.ts";
-import type { BashResult } from "../../tools/user-bash/index.ts";
 import type { ExtensionBindings, Link } from "./link.ts";
 import { type ResourceLoader, SessionResources } from "./resource-loader.ts";
 import { createSessionAgent } from "./session-agent.ts";

@@ -29,7 +29,7 @@ export interface ToolInputs {
   powershell: ToolInputs["bash"];
   edit: InputOf<"edit">;
   find: InputOf<"find">;
-  grep: import("pi-tool/grep").GrepToolInput;
+  grep: InputOf<"grep">;
   ls: InputOf<"ls">;
   read: InputOf<"read">;
   write: InputOf<"write">;

@@ -2,17 +2,17 @@ import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
 import type { SourceInfo } from "pi-lib/plugin-specs";
+import { readLines } from "pi-lib/read-lines";
 import type { SessionEntry, SessionTreeNode } from "pi-lib/session";
 import type { CompactionResult } from "pi-lib/summary";
 import type { Model } from "pi-microkernel/ai";
 import { host } from "pi-microkernel/host";
 import type { AgentMessage, ImageContent, QueueMode, ThinkingLevel } from "pi-microkernel/kernel";
-import { readLines } from "pi-rpc/lines";
 import type { Outcome } from "../../contracts/session-control.ts";
 import type { SessionStats } from "../../contracts/session-stats.ts";
+import type { BashResult } from "../../contracts/user-bash.ts";
 import type { Delivery, SessionEvent, Submission } from "../../core/conversation/types.ts";
 import type { ScopedModel } from "../../models/model-choice/types.ts";
-import type { BashResult } from "../../tools/user-bash/index.ts";
 
 export interface RpcClientOptions {
   /** This package's binary by default. */

@@ -1,5 +1,4 @@
 import type { AgentTool } from "pi-microkernel/agent";
-import type { createGrepToolDefinition as Grep } from "pi-tool/grep";
 import type { FactoryOf, OptionsOf } from "../../contracts/tool-factories.ts";
 import type { ToolDefinition } from "../../core/tools/types.ts";
 
@@ -9,7 +8,7 @@ type Factory<Options, Tool> = (cwd: string, options?: Options) => Tool;
 const bash: FactoryOf<"bash"> = (...args) => require("pi-tool/bash").createBashToolDefinition(...args);
 const edit: FactoryOf<"edit"> = (...args) => require("pi-tool/edit").createEditToolDefinition(...args);
 const find: FactoryOf<"find"> = (...args) => require("pi-tool/find").createFindToolDefinition(...args);
-const grep: typeof Grep = (...args) => require("pi-tool/grep").createGrepToolDefinition(...args);
+const grep: FactoryOf<"grep"> = (...args) => require("pi-tool/grep").createGrepToolDefinition(...args);
 const ls: FactoryOf<"ls"> = (...args) => require("pi-tool/ls").createLsToolDefinition(...args);
 const powershell: FactoryOf<"powershell"> = (...args) =>
   require("pi-tool/powershell").createPowerShellToolDefinition(...args);
@@ -61,7 +60,7 @@ export interface ToolsOptions {
   bash?: OptionsOf<"bash">;
   edit?: OptionsOf<"edit">;
   find?: OptionsOf<"find">;
-  grep?: Parameters<typeof grep>[1];
+  grep?: OptionsOf<"grep">;
   ls?: OptionsOf<"ls">;
   read?: OptionsOf<"read">;
   write?: OptionsOf<"write">;

@@ -1,8 +1,8 @@
 import { existsSync, mkdirSync, realpathSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { ancestorsOf } from "pi-lib/paths";
+import { gatedPaths, readDecisions, savedDecision } from "pi-lib/saved-trust";
 import { callingScope } from "pi-sdk/ai/scopes";
-import { gatedPaths, readDecisions, savedDecision } from "pi-trust/saved";
 
 /** What the calling session, or else `trust.json`, says of a project. */
 export function isTrustedByUser({ cwd, agentDir }: { cwd: string; agentDir: string }): boolean | undefined {

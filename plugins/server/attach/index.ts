@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { describeFlags, parseArguments } from "pi-lib/args";
+import { describeFlags, formatCommand, parseArguments } from "pi-lib/args";
 import { SessionLog } from "pi-lib/session";
 import { chooseTransports } from "pi-lib/transports";
 import { type Lease, SessionClient } from "pi-microkernel/client";
@@ -28,8 +28,6 @@ async function leaseIn(client: SessionClient, cwd: string, isNew: boolean): Prom
   return client.acquire(created.id);
 }
 
-const quoted = (word: string): string => (/^[\w./:=-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
-
 export default function attach(pi: Pi): void {
   const host = pi.use("host");
   const { scope } = host;
@@ -56,7 +54,7 @@ export default function attach(pi: Pi): void {
         : await leaseIn(client, resolve(host.cwd, String(flags.cwd ?? ".")), Boolean(flags.new));
       const lost = new Promise<never>((_, reject) => lease.onLost(reject));
       const where = Object.entries(address).flatMap(([name, value]) => [`--${name}`, String(value)]);
-      const comeBack = [host.name, "attach", lease.id, ...where].map(quoted).join(" ");
+      const comeBack = formatCommand([host.name, "attach", lease.id, ...where]);
       const { cwd } = lease.snapshot;
       // Starting the mode's plugin puts notices on the screen. Its own opening of a session is not wanted.
       await scope.load("mode:tui");

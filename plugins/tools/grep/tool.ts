@@ -49,3 +49,9 @@ export function createGrepToolDefinition(
       (require("./run.ts") as typeof import("./run.ts")).grep(cwd, options, args, signal),
   };
 }
+
+declare module "../../contracts/tool-factories.ts" {
+  interface ToolFactories {
+    grep: typeof createGrepToolDefinition;
+  }
+}

@@ -2,7 +2,7 @@ import { StringDecoder } from "node:string_decoder";
 import { Output } from "pi-lib/shell";
 import { abandonOnAbort, type MaybePromise } from "pi-microkernel/kernel";
 import { type Hooks, printable, type Services } from "pi-microkernel/plugin";
-import type { BashResult } from "./index.ts";
+import type { BashResult } from "../../contracts/user-bash.ts";
 
 const ESCAPE = "\x1b";
 /** How long a backend that ignores the signal may hold up the stop. */

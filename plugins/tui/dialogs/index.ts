@@ -1,50 +1,17 @@
-import type { Theme } from "pi-lib/theme";
-import type { OverlayHandle, OverlayOptions, TUI } from "pi-lib/tui";
+import type { OverlayOptions } from "pi-lib/tui";
 import {
   type Disposable,
   ExtensionEditorComponent,
   ExtensionInputComponent,
   ExtensionSelectorComponent,
-  type KeybindingsManager,
   theme,
 } from "pi-lib/tui-parts";
 import type { Caller, Pi } from "pi-microkernel/plugin";
+import type { Blocked, CustomOptions } from "../../contracts/tui-dialogs.ts";
+import type { Guarded } from "../../contracts/tui-screen.ts";
 import type { DialogOptions } from "../../core/ui/index.ts";
-import type { Guarded } from "../screen/types.ts";
-
-export interface Blocked {
-  kind: NonNullable<DialogOptions["blockedKind"]>;
-  message?: string;
-}
-
-export interface CustomOptions {
-  /** Tells the terminal that the program waits for the user while this is open. */
-  blocked?: Blocked;
-  /** Floats over the screen, instead of taking the editor's place. */
-  overlay?: boolean;
-  overlayOptions?: OverlayOptions | (() => OverlayOptions);
-  onHandle?(handle: OverlayHandle): void;
-}
 
 type Factory<T> = (done: (result?: T) => void) => Disposable | Promise<Disposable>;
-
-declare module "pi-microkernel/plugin" {
-  interface Services {
-    "tui:dialogs": { /** What the latest open dialog waits for, if any does. */ blocked(): Blocked | undefined };
-  }
-  interface UI {
-    /** Gives a component the keys until it calls `done`. If its plugin unloads first, the result is undefined. */
-    custom<T>(
-      factory: (
-        tui: TUI,
-        theme: Theme,
-        keybindings: KeybindingsManager,
-        done: (result: T) => void,
-      ) => Disposable | Promise<Disposable>,
-      options?: CustomOptions,
-    ): Promise<T>;
-  }
-}
 
 export default function dialogs(pi: Pi): void {
   const screen = pi.use("screen");

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { readLines } from "../../../plugins/modes/rpc/lines.ts";
+import { readLines } from "../../../plugins/lib/read-lines/index.ts";
 import { call, sse } from "../../support/model-server.ts";
 import { startRpc } from "../../support/rpc.ts";
 import { createWorld, parseLines, until } from "../../support/world.ts";

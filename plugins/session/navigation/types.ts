@@ -1,1 +1,0 @@
-export type { NavigateOptions } from "../../contracts/session-navigation.ts";

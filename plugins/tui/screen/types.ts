@@ -1,1 +1,0 @@
-export type { Guarded } from "../../contracts/tui-screen.ts";

@@ -19,6 +19,7 @@ test.each([
     "there is no api",
     { providers: { p: { models: Object.values(many((n) => [n, { id: "m", api: `x${n}` }])) } } },
   ],
+  ["models.json", "correct the provider", { providers: many((n) => [`p${n}`, { baseUrl: 5 }]) }],
 ])('%s says "%s" 20 times, and counts the rest', async (file, problem, content) => {
   const world = await createWorld({ files: { "~/.pi/agent/themes/t.json": theme, [`~/.pi/agent/${file}`]: content } });
   const terminal = await openTerminal(world, ["--use-theme", "t"], {

@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { firstFew } from "pi-lib/shapes";
 import { messageOf } from "pi-microkernel/kernel";
 import { type Pi, type PluginSpec, Ranked, suggest } from "pi-microkernel/plugin";
 import { cachePath, readCache, readCatalog, type ServerList } from "./catalog.ts";
@@ -200,17 +201,19 @@ export default function models(pi: Pi): void {
   });
   pi.on("session_start", () => {
     const chosen = scope.get("model-choice")?.model?.provider;
+    const warnings: string[] = [];
     for (const id of new Set([...file.keys(), ...auth.list()])) {
       // The chosen provider's problem is the error of the first prompt.
       const status = id === chosen ? undefined : provider(id)?.status();
-      if (status?.isReady === false && status.isBroken) scope.warn(status.advice);
+      if (status?.isReady === false && status.isBroken) warnings.push(status.advice);
       const meant = id.toLowerCase();
       if (meant !== id && current().plugins.has(meant) && !provider(id)?.config.models) {
-        scope.warn(
+        warnings.push(
           `The entry "${id}" in ${file.has(id) ? path : auth.path} does not apply to "${meant}". Write it in lower case.`,
         );
       }
     }
+    for (const warning of firstFew(warnings, path)) scope.warn(warning);
   });
   pi.provide("models", service, {
     verbs: {

@@ -39,13 +39,21 @@ export default function sessionRecovery(pi: Pi): void {
   const { reason } = pi.use("session");
   const state = pi.keep("state", () => ({ stashedChars: 0 }));
 
+  /** The calls of this turn's reply, found once: a reply may have thousands. */
+  let turn: { replyId: string; calls: Map<string, ToolCall> } | undefined;
+  pi.on("turn_start", () => {
+    turn = undefined;
+  });
+
   // The loop stores results in call order, so one may wait long for a slower call or handler.
   pi.on("tool_execution_end", ({ toolCallId, parentToolCallId, ...outcome }) => {
-    const open = parentToolCallId || !logs.current.isPersisted() ? undefined : openCalls(logs.current);
-    const toolCall = open?.calls.find(({ id }) => id === toolCallId);
-    if (!open || !toolCall) return;
+    if (parentToolCallId || !logs.current.isPersisted()) return;
+    const open = turn ? undefined : openCalls(logs.current);
+    if (open) turn = { replyId: open.replyId, calls: new Map(open.calls.map((call) => [call.id, call])) };
+    const toolCall = turn?.calls.get(toolCallId);
+    if (!turn || !toolCall) return;
     const json = JSON.stringify({
-      replyId: open.replyId,
+      replyId: turn.replyId,
       message: resultMessage({ ...outcome, toolCall }),
     } satisfies Stashed);
     state.stashedChars += json.length;

@@ -23,7 +23,8 @@ export function gatedPaths(cwd: string): string[] {
   return [...GATED.map((name) => join(cwd, ".pi", name)), ...skills].filter((path) => existsSync(path));
 }
 
-const realOf = (path: string): string => (existsSync(path) ? realpathSync(path) : path);
+/** The form in which `trust.json` names a path. */
+export const realOf = (path: string): string => (existsSync(path) ? realpathSync(path) : path);
 
 /** Pi's `trust.json`: a decision for each real path. One that was typed may start with `~` or end with a slash. */
 export function readDecisions(agentDir: string): Record<string, boolean | null> {
@@ -34,12 +35,15 @@ export function readDecisions(agentDir: string): Record<string, boolean | null> 
   return Object.fromEntries(Object.entries(saved).map(([path, value]) => [plain(path), value]));
 }
 
-/** The saved decision for a folder, or for the nearest one above it. */
-export function savedDecision(agentDir: string, cwd: string): boolean | undefined {
+/** The saved decision for a folder or for the nearest one above it, with the folder that it is about. */
+export function savedEntry(agentDir: string, cwd: string): { path: string; decision: boolean } | undefined {
   const saved = readDecisions(agentDir);
   // A refusal follows a link. Trust does not, since the link may have come to lead elsewhere.
   const refused = Object.keys(saved).flatMap((path) => (saved[path] === false && isAbsolute(path) ? realOf(path) : []));
-  return ancestorsOf(realOf(cwd))
-    .map((dir) => saved[dir] ?? (refused.includes(dir) ? false : undefined))
-    .find((value) => typeof value === "boolean");
+  const path = ancestorsOf(realOf(cwd)).find((dir) => typeof saved[dir] === "boolean" || refused.includes(dir));
+  return path === undefined ? undefined : { path, decision: saved[path] === true };
+}
+
+export function savedDecision(agentDir: string, cwd: string): boolean | undefined {
+  return savedEntry(agentDir, cwd)?.decision;
 }

@@ -1,7 +1,6 @@
-import { existsSync, mkdirSync, realpathSync, renameSync, writeFileSync } from "node:fs";
+import { mkdirSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { ancestorsOf } from "pi-lib/paths";
-import { gatedPaths, readDecisions, savedDecision } from "pi-lib/saved-trust";
+import { gatedPaths, readDecisions, realOf, savedDecision, savedEntry } from "pi-lib/saved-trust";
 import { callingScope } from "pi-sdk/ai/scopes";
 
 /** What the calling session, or else `trust.json`, says of a project. */
@@ -24,9 +23,7 @@ export class ProjectTrustStore {
   }
 
   getEntry(cwd: string): { path: string; decision: boolean } | null {
-    const saved = readDecisions(this.agentDir);
-    const path = ancestorsOf(real(cwd)).find((dir) => typeof saved[dir] === "boolean");
-    return path ? { path, decision: saved[path] === true } : null;
+    return savedEntry(this.agentDir, cwd) ?? null;
   }
 
   /** Null forgets the decision. */
@@ -35,9 +32,9 @@ export class ProjectTrustStore {
   }
 
   setMany(updates: { path: string; decision: boolean | null }[]): void {
-    const changes = Object.fromEntries(updates.map(({ path, decision }) => [real(path), decision ?? undefined]));
+    const changes = Object.fromEntries(updates.map(({ path, decision }) => [realOf(path), decision ?? undefined]));
     const file = join(this.agentDir, "trust.json");
-    const [target, draft] = [real(file), `${real(file)}.${process.pid}`];
+    const [target, draft] = [realOf(file), `${realOf(file)}.${process.pid}`];
     mkdirSync(this.agentDir, { recursive: true });
     writeFileSync(draft, `${JSON.stringify({ ...readDecisions(this.agentDir), ...changes }, null, 2)}\n`, {
       mode: 0o600,
@@ -45,5 +42,3 @@ export class ProjectTrustStore {
     renameSync(draft, target);
   }
 }
-
-const real = (path: string): string => (existsSync(path) ? realpathSync(path) : path);

@@ -151,3 +151,12 @@ test("a decision holds however its path was typed, but only a refusal follows a 
     expect(said(await world.run(["-p", "hi"])), JSON.stringify(decisions)).toEqual(loaded);
   }
 });
+
+test("the library's trust store also follows a refusal through a link", async () => {
+  const probe = `import { ProjectTrustStore, getAgentDir } from "@earendil-works/pi-coding-agent";
+    export default () => console.error("SAY " + JSON.stringify(new ProjectTrustStore(getAgentDir()).getEntry(process.cwd())));`;
+  const world = await createWorld({ files: { "~/.pi/agent/extensions/probe.ts": probe } });
+  symlinkSync(world.cwd, world.path("~/link"));
+  world.write("~/.pi/agent/trust.json", { [world.root]: true, [world.path("~/link")]: false });
+  expect(said(await world.run(["-p", "hi"]))).toEqual([{ path: world.cwd, decision: false }]);
+});

@@ -86,10 +86,12 @@ async function dispatch(host: Host): Promise<number> {
     if (stop && stop !== "--") return (await scope.load("flag:help"))({ flags: {}, positionals: [first] });
   }
   if (subcommands.has(first)) return (await scope.load(`cli:${first}`))(rest);
-  const hint = /^[a-z]{5,}$/.test(first) && rest.length > 0 && suggest(first, subcommands.keys());
+  const meant = OTHER_PROGRAMS_WORDS.get(first);
+  const hint =
+    rest.length > 0
+      ? /^[a-z]{5,}$/.test(first) && suggest(first, subcommands.keys())
+      : meant && ` Did you mean "${meant}"?`;
   if (hint) scope.warn(`"${first}" is not a subcommand, so it is taken as a prompt.${hint}`);
-  const meant = rest.length === 0 && OTHER_PROGRAMS_WORDS.get(first);
-  if (meant) scope.warn(`"${first}" is not a subcommand, so it is taken as a prompt. Did you mean "${meant}"?`);
 
   const parse = (): Arguments => {
     const added = scope.list().flatMap(({ spec }) => (spec.source === "builtin" ? [] : spec));

@@ -21,7 +21,7 @@ interface Written {
   bytes: Buffer;
   length: number;
   tokens: number;
-  /** The first `parsedLength` bytes as values, for as long as someone asks for them. */
+  /** The first `parsedLength` bytes as values. They are parsed only once someone asks for them. */
   items: unknown[];
   parsedLength: number;
 }

@@ -1,3 +1,4 @@
+import { deferred } from "pi-microkernel/kernel";
 import { matchesWildcard, type Pi } from "pi-microkernel/plugin";
 import type { Shell, Spawn } from "../../contracts/shell.ts";
 
@@ -40,10 +41,7 @@ export default function shell(pi: Pi): void {
   };
 
   const prepare: Shell["prepare"] = async (spawn) => {
-    let end = (): void => {};
-    const ended = new Promise<void>((resolve) => {
-      end = resolve;
-    });
+    const { promise: ended, resolve: end } = deferred();
     try {
       return { ...(await transform({ ...spawn, ended })), end };
     } catch (error) {

@@ -1,6 +1,10 @@
+import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { sessionPath } from "../harness.ts";
 import { inTerminal, SETTLE_MS, sessionText } from "../terminal.ts";
+
+/** Pi completes paths only with `fd`. */
+const FD_FOLDER = process.env.PATH.split(":").find((folder) => existsSync(`${folder}/fd`));
 
 /** The time from `act`, in an empty editor, until the screen shows `wanted`. */
 function timeUntil(bench, turns, act, wanted) {
@@ -58,17 +62,19 @@ export default [
       return timeUntil(bench, 0, (terminal) => [terminal.paste(text), terminal.type("¶")], "¶");
     },
   },
-  {
-    // Pi completes paths only if `fd` is installed.
-    name: "Terminal: `@` completion among 20,000 files",
-    isOursOnly: true,
-    goal: { maxMs: 150 },
-    runs: 1,
+  ...[20_000, 150_000].map((files) => ({
+    name: `Terminal: \`@\` completion among ${files} files`,
+    isOursOnly: !FD_FOLDER,
+    goal: { time: 2 },
+    runs: 5,
     measure(bench) {
-      for (let n = 0; n < 20_000 && !bench.hasFiles; n++) bench.write(`src/${n % 30}/${n % 600}/file${n}.ts`, "");
+      if (!bench.hasFiles) {
+        for (let n = 0; n < files; n++) bench.write(`src/${n % 30}/${n % 600}/file${n}.ts`, "");
+        bench.write("src/7/needle-in-a-haystack.ts", "");
+        if (FD_FOLDER) bench.env.PATH += `:${FD_FOLDER}`;
+      }
       bench.hasFiles = true;
-      bench.write("src/7/needle-in-a-haystack.ts", "");
       return timeUntil(bench, 0, (terminal) => terminal.type("@needle"), "haystack");
     },
-  },
+  })),
 ];

@@ -81,13 +81,13 @@ export class CombinedAutocompleteProvider implements AutocompleteProvider {
     lines: string[],
     cursorLine: number,
     cursorCol: number,
-    { force }: { signal: AbortSignal; force?: boolean },
+    { signal, force }: { signal: AbortSignal; force?: boolean },
   ): Promise<AutocompleteSuggestions | null> {
     const before = lines[cursorLine]?.slice(0, cursorCol) ?? "";
     const token = lastToken(before);
     const offer = (items: AutocompleteItem[] | null | undefined, prefix: string) =>
       Array.isArray(items) && items.length > 0 ? { items, prefix } : null;
-    if (token.startsWith("@")) return offer(await this.searchFiles(token.slice(1)), token);
+    if (token.startsWith("@")) return offer(await this.searchFiles(token.slice(1), signal), token);
     if (cursorLine === 0 && COMMAND_NAME.test(before) && !force)
       return offer(this.commandItems(before.slice(1)), before);
     const [, name, argument = ""] = (cursorLine === 0 && /^\/(\S+) (.*)/.exec(before)) || [];
@@ -133,14 +133,14 @@ export class CombinedAutocompleteProvider implements AutocompleteProvider {
       .map((entry) => pathItem(written + entry, isQuoted, trigger));
   }
 
-  private async searchFiles(token: string): Promise<AutocompleteItem[]> {
+  private async searchFiles(token: string, signal?: AbortSignal): Promise<AutocompleteItem[]> {
     const { written, folder, name, isQuoted } = this.split(token);
     const isScoped = isFolder(folder);
     // Outside the project, a search could walk the whole disk.
     if (/^(~|\/|\.\.\/\.\.)/.test(written)) return this.listFolder(token, "@");
     const paths = await (isScoped
-      ? this.fileIndex.search(folder, name, MAX_FOUND_FILES)
-      : this.fileIndex.search(this.basePath, written + name, MAX_FOUND_FILES));
+      ? this.fileIndex.search(folder, name, MAX_FOUND_FILES, signal)
+      : this.fileIndex.search(this.basePath, written + name, MAX_FOUND_FILES, signal));
     return paths.map((path) => pathItem((isScoped ? written : "") + path, isQuoted, "@"));
   }
 

@@ -5,6 +5,9 @@ const MAX_FILES = 200_000;
 const MAX_LISTING_MS = 1500;
 const FRESH_MS = 5000;
 
+const nameStartOf = (path: string): number => path.lastIndexOf("/", path.length - 2) + 1;
+const parentOf = (path: string): string => path.slice(0, nameStartOf(path));
+
 async function listFiles(folder: string): Promise<string[]> {
   const { spawn } = require("node:child_process") as typeof import("node:child_process");
   const { rgPath } = require("@vscode/ripgrep") as typeof import("@vscode/ripgrep");
@@ -21,21 +24,24 @@ async function listFiles(folder: string): Promise<string[]> {
   const limit = setTimeout(() => child.kill(), MAX_LISTING_MS);
   // A folder that is not there has no files.
   child.on("error", () => {});
-  const paths = new Set<string>();
+  const paths: string[] = [];
+  const folders = new Set([""]);
   let rest = "";
   for await (const chunk of child.stdout.setEncoding("utf8")) {
     const names = (rest + chunk).split("\0");
     rest = names.pop() ?? "";
     for (const name of names) {
-      for (let slash = name.indexOf("/"); slash >= 0; slash = name.indexOf("/", slash + 1))
-        paths.add(name.slice(0, slash + 1));
-      paths.add(name);
+      paths.push(name);
+      for (let above = parentOf(name); !folders.has(above); above = parentOf(above)) {
+        folders.add(above);
+        paths.push(above);
+      }
     }
-    if (paths.size > MAX_FILES) break;
+    if (paths.length > MAX_FILES) break;
   }
   clearTimeout(limit);
   child.kill();
-  return [...paths];
+  return paths;
 }
 
 /** Keeps one folder's listing for a few seconds, so that each key of a search does not walk it again. */
@@ -43,7 +49,7 @@ export class FileIndex {
   private listing: { folder: string; paths: Promise<string[]> } | undefined;
 
   /** The best matches, as paths from the folder. Those of folders end in a slash. */
-  async search(folder: string, query: string, limit: number): Promise<string[]> {
+  async search(folder: string, query: string, limit: number, signal?: AbortSignal): Promise<string[]> {
     if (this.listing?.folder !== folder) {
       const listing = { folder, paths: listFiles(folder) };
       this.listing = listing;
@@ -51,11 +57,14 @@ export class FileIndex {
         if (this.listing === listing) this.listing = undefined;
       }, FRESH_MS).unref();
     }
+    const paths = await this.listing.paths;
+    // Every key typed while the folder was listed has asked, and only the last is still wanted.
+    if (signal?.aborted) return [];
     const found: { path: string; score: number }[] = [];
-    for (const path of await this.listing.paths) {
+    for (const path of paths) {
       const whole = fuzzyMatch(query, path);
       if (!whole.matches) continue;
-      const nameStart = path.lastIndexOf("/", path.length - 2) + 1;
+      const nameStart = nameStartOf(path);
       const name = fuzzyMatch(query, path.slice(nameStart));
       // A match within the name beats one spread over the path, and near files beat deep or hidden ones.
       const score = (name.matches ? name.score - 30 : whole.score) + nameStart * 0.3 + Number(path.startsWith("."));
